@@ -1,0 +1,1 @@
+"""Measurements: trajectories, and the files they come from."""

@@ -1,0 +1,1 @@
+"""Networks in plain torch: the KAN and the MLP it is compared with."""
