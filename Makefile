@@ -1,0 +1,64 @@
+# make              execute every chapter and build the book in _build/html
+# make test         lint, check types, run the tests, run the chapters again, build the book
+# make html         build the book from the notebooks as they are
+# make pysr         create the environment in which PySR runs
+# make bench        time kanode beside other libraries
+#
+# make CHAPTERS=book/foundations/theorem.md executes one chapter; RETRAIN=1 trains afresh.
+
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+# Inside an environment made from environment.yml, `make VENV=$CONDA_PREFIX READY=` installs nothing.
+READY = $(VENV)/.installed
+CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
+NOTEBOOKS = $(wildcard book/*.ipynb book/*/*.ipynb)
+
+# The arrays are small, so threads cost more than they give.
+export OMP_NUM_THREADS ?= 1
+
+.PHONY: all chapters animations html test lint pysr bench clean
+.NOTPARALLEL:
+
+all: chapters html
+
+$(VENV)/.installed: requirements.lock
+	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --requirement requirements.lock
+	$(BIN)/python -m pip install --quiet --no-deps --editable .
+	touch $@
+
+$(VENV)/.installed-bench: requirements-bench.lock | $(READY)
+	$(BIN)/python -m pip install --quiet --requirement requirements.lock --requirement $<
+	touch $@
+
+chapters: $(READY)
+	$(BIN)/python -m book.execute $(CHAPTERS) $(if $(RETRAIN),--retrain)
+
+animations: $(READY)
+	$(BIN)/python -m book.foundations.animations
+
+html: $(READY)
+	$(BIN)/jupyter-book build --all --warningiserror --keep-going --quiet .
+
+lint: $(READY)
+	$(BIN)/ruff check . $(NOTEBOOKS)
+	$(BIN)/ruff format --check . $(NOTEBOOKS)
+	$(BIN)/mypy
+
+# The browser test reads the built book, so the build comes first.
+test: lint html
+	$(BIN)/python -m pytest -rs
+	$(BIN)/python -m pytest --nbval --nbval-current-env $(NOTEBOOKS)
+
+pysr: .pysr/conda-meta
+
+.pysr/conda-meta:
+	$(if $(CONDA),,$(error PySR's environment needs micromamba, mamba or conda on the PATH))
+	$(CONDA) env create --yes --prefix "$(CURDIR)/.pysr" --file environment-pysr.yml
+
+bench: $(VENV)/.installed-bench
+	$(BIN)/python -m benchmarks
+
+clean:
+	rm -rf _build

@@ -1,0 +1,11 @@
+# A chapter that runs code is listed by its notebook (.ipynb), and any other page by its text (.md).
+format: jb-book
+root: book/index.md
+parts:
+  - caption: "Part I: Foundations"
+    numbered: 1
+    chapters:
+      - file: book/foundations/theorem.ipynb
+  - caption: Reference
+    chapters:
+      - file: book/reference/bibliography.md

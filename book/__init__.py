@@ -1,0 +1,1 @@
+"""The book: its chapters, and the scripts that execute and illustrate them."""

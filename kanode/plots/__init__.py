@@ -1,0 +1,1 @@
+"""Pictures of networks, trajectories and fields, in one shared style."""
