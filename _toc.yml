@@ -6,6 +6,8 @@ parts:
     numbered: 1
     chapters:
       - file: book/foundations/theorem.ipynb
+      - file: book/foundations/networks.ipynb
+      - file: book/foundations/edge-functions.ipynb
   - caption: Reference
     chapters:
       - file: book/reference/bibliography.md
