@@ -1,0 +1,115 @@
+"""The few operations that every field reduces to, and their torch form.
+
+A field describes its rate once, in terms of an `Algebra`. With torch's algebra that computes the
+rate; with the compiled engine's, it writes down the instructions that will.
+"""
+
+from collections.abc import Callable
+from functools import cache, reduce
+from typing import TYPE_CHECKING, Any, Protocol
+
+import torch
+from torch import Tensor, nn
+
+from kanode.data.trajectory import Array
+from kanode.errors import KanodeError
+
+if TYPE_CHECKING:
+    from sympy import Expr
+
+Value = Any  # One number for each cell of the grid, in whatever form the algebra keeps it.
+
+_PRIMITIVE = {"sin", "cos", "exp", "log", "tanh", "atan", "abs"}
+
+
+class Algebra(Protocol):
+    def number(self, value: float) -> Value: ...
+
+    def constant(self, constants: nn.Parameter, index: int) -> Value: ...
+
+    def profile(self, values: Array) -> Value: ...
+
+    def stencil(self, weights: Array, value: Value) -> Value: ...
+
+    def apply(self, operation: str, *operands: Value) -> Value:
+        """One of add, mul, div, pow, sin, cos, exp, log, tanh, atan and abs."""
+
+    def network(self, network: nn.Module, values: list[Value]) -> list[Value]: ...
+
+
+class TorchAlgebra:
+    """Values are tensors of the same shape, type and device as `like`."""
+
+    def __init__(self, like: Tensor) -> None:
+        self.like = like
+
+    def number(self, value: float) -> Tensor:
+        return torch.full_like(self.like, value)
+
+    def constant(self, constants: nn.Parameter, index: int) -> Tensor:
+        return constants[index].to(self.like).expand_as(self.like)
+
+    def profile(self, values: Array) -> Tensor:
+        return self.like.new_tensor(values).expand_as(self.like)
+
+    def stencil(self, weights: Array, value: Tensor) -> Tensor:
+        left, centre, right = value.new_tensor(weights).T
+        return left * value.roll(1, -1) + centre * value + right * value.roll(-1, -1)
+
+    def apply(self, operation: str, *operands: Tensor) -> Tensor:
+        return getattr(torch, operation)(*operands)
+
+    def network(self, network: nn.Module, values: list[Tensor]) -> list[Tensor]:
+        return list(network(torch.stack(values, dim=-1)).unbind(-1))
+
+
+def evaluator(algebra: Algebra, variable: Callable[["Expr"], Value]) -> Callable[["Expr"], Value]:
+    """A function that works out SymPy expressions in an algebra, each repeated part only once."""
+    apply = algebra.apply
+
+    def combined(operation: str, parts: list["Expr"]) -> Value:
+        return reduce(lambda a, b: apply(operation, a, b), map(value, parts))
+
+    def is_divisor(part: "Expr") -> bool:
+        return part.is_Pow and part.exp.is_Integer and part.exp.p < 0
+
+    def whole_power(base: Value, power: int) -> Value:
+        if power == 1:
+            return base
+        half = whole_power(base, power // 2)
+        square = apply("mul", half, half)
+        return apply("mul", square, base) if power % 2 else square
+
+    @cache
+    def value(expression: "Expr") -> Value:
+        parts, name = list(expression.args), type(expression).__name__.lower()
+        if expression.is_Symbol:
+            return variable(expression)
+        if expression.is_Number or expression.is_NumberSymbol:
+            return algebra.number(float(expression))
+        if expression.is_Add:
+            return combined("add", parts)
+        if expression.is_Mul or is_divisor(expression):
+            factors = parts if expression.is_Mul else [expression]
+            above = [part for part in factors if not is_divisor(part)]
+            below = [part.base**-part.exp for part in factors if is_divisor(part)]
+            product = combined("mul", above) if above else algebra.number(1.0)
+            return apply("div", product, combined("mul", below)) if below else product
+        if expression.is_Pow:
+            if expression.exp.is_Integer:
+                return whole_power(value(expression.base), expression.exp.p)
+            return apply("pow", *map(value, parts))
+        if name in _PRIMITIVE:
+            return apply(name, value(parts[0]))
+        if name in ("tan", "cot"):
+            sine, cosine = apply("sin", value(parts[0])), apply("cos", value(parts[0]))
+            return apply("div", sine, cosine) if name == "tan" else apply("div", cosine, sine)
+        if name in ("sinh", "cosh"):
+            return value(expression.rewrite("exp", deep=False))
+        if name in ("re", "conjugate", "im"):  # Everything is real by now.
+            return algebra.number(0.0) if name == "im" else value(parts[0])
+        raise KanodeError(
+            f"Cannot compute {expression} in real numbers. Complex states need complex_states=True."
+        )
+
+    return value

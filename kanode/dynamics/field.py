@@ -1,0 +1,199 @@
+"""The right-hand side of an ODE: known physics plus a learned term."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from kanode.data.trajectory import Array, check_distinct, numbered
+from kanode.dynamics.algebra import Algebra, TorchAlgebra, Value
+from kanode.dynamics.grid import Grid
+from kanode.errors import KanodeError
+
+if TYPE_CHECKING:
+    from kanode.dynamics.physics import Physics
+
+Known = Mapping[str, Any] | str | Callable[[Tensor, Tensor], Tensor]
+
+
+class Scaling(NamedTuple):
+    """The network sees (argument - shift) / spread, and its output is multiplied by rate.
+
+    Its arguments are the states, then the inputs, then the time.
+    """
+
+    shift: Array
+    spread: Array
+    rate: Array
+
+
+class Field(nn.Module):
+    """du/dt as a function of the time, the state and the inputs. `ODEModel` has the arguments.
+
+    Inside, a state is real and flat. It has one *channel* for each name, or two if it is complex
+    (all the real parts come first), and each channel has one number for each cell of the grid.
+    """
+
+    def __init__(
+        self,
+        network: nn.Module | None = None,
+        *,
+        known: Known | None = None,
+        constants: Mapping[str, float] | None = None,
+        names: Sequence[str] | None = None,
+        input_names: Sequence[str] | None = None,
+        learned: Sequence[str] | None = None,
+        time_dependent: bool = False,
+        grid: Grid | None = None,
+        complex_states: bool = False,
+        scaling: Scaling | None = None,
+    ) -> None:
+        super().__init__()
+        if not isinstance(network, nn.Module) and (network is not None or not known):
+            raise KanodeError("A model needs a network (a torch module), known physics, or both.")
+        self.network, self.grid, self.scaling = network, grid, scaling
+        self.time_dependent, self.complex_states = time_dependent, complex_states
+        self.learned = None if learned is None else list(learned)
+        self.torch_term = known if callable(known) else None
+
+        formulas = None if callable(known) else known
+        if isinstance(formulas, str):
+            formulas = {(names or ["u"])[0]: formulas}
+        names = names or list(formulas or [])
+        # Until it is given names, a model takes them from its network, and later from its data.
+        self.named = bool(names)
+        widths = getattr(network, "widths", [0, 0])
+        self.names = list(names) or numbered("u", widths[-1] // (1 + complex_states))
+        spare = 0 if formulas else max(0, widths[0] - self.channels - time_dependent)
+        self.input_names = numbered("input", spare) if input_names is None else list(input_names)
+
+        self.physics: Physics | None = None
+        if formulas or constants:
+            from kanode.dynamics import physics  # SymPy is slow to import, and often not needed.
+
+            self.physics = physics.Physics(
+                formulas or {}, self.names, self.input_names, constants or {}, grid, complex_states
+            )
+        self.check_shape()
+
+    @property
+    def channels(self) -> int:
+        return len(self.names) * (1 + self.complex_states)
+
+    @property
+    def cells(self) -> int:
+        return self.grid.points if self.grid else 1
+
+    @property
+    def learned_channels(self) -> list[int]:
+        """The channels whose rates the network adds to."""
+        if self.learned is None:
+            return list(range(self.channels))
+        real = [self.names.index(name) for name in self.learned]
+        return real + [i + len(self.names) for i in real if self.complex_states]
+
+    @property
+    def uses_time(self) -> bool:
+        return self.time_dependent or bool(self.physics and self.physics.uses_time)
+
+    @property
+    def is_bare_network(self) -> bool:
+        """Whether the network maps the whole state straight to its rate."""
+        extras = self.physics, self.grid, self.scaling, self.learned, self.input_names
+        return self.network is not None and not any(extras) and not self.time_dependent
+
+    def check_shape(self) -> None:
+        check_distinct(self.names + self.input_names)
+        for name in set(self.learned or []) - set(self.names):
+            raise KanodeError(f"learned names {name!r}, but the states are {self.names}.")
+        arguments = self.channels + len(self.input_names) + self.time_dependent
+        widths = getattr(self.network, "widths", None)
+        if widths and (widths[0], widths[-1]) != (arguments, len(self.learned_channels)):
+            raise KanodeError(
+                f"The network has {widths[0]} inputs and {widths[-1]} outputs, but these states "
+                f"and inputs need {arguments} and {len(self.learned_channels)}."
+            )
+
+    def rates(
+        self, algebra: Algebra, states: list[Value], inputs: list[Value], time: Value
+    ) -> list[Value]:
+        """The rate of each channel, apart from any known term that is written in torch."""
+        rates = self.physics.rates(algebra, states, inputs, time) if self.physics else {}
+        if self.network is not None:
+            arguments = states + inputs + [time] * self.time_dependent
+            terms = self.learned_terms(algebra, self.network, arguments)
+            for i, term in zip(self.learned_channels, terms, strict=True):
+                rates[i] = algebra.apply("add", rates[i], term) if i in rates else term
+        whole = [rates[i] if i in rates else algebra.number(0.0) for i in range(self.channels)]
+        if self.grid and "dirichlet" in self.grid.ends:
+            moving = algebra.profile(self.grid.moving)
+            return [algebra.apply("mul", rate, moving) for rate in whole]
+        return whole
+
+    def learned_terms(
+        self, algebra: Algebra, network: nn.Module, arguments: list[Value]
+    ) -> list[Value]:
+        """The network's outputs, in the user's units."""
+        if self.scaling is None:
+            return algebra.network(network, arguments)
+
+        def each(operation: str, values: list[Value], numbers: Array) -> list[Value]:
+            pairs = zip(values, numbers.tolist(), strict=True)
+            return [algebra.apply(operation, value, algebra.number(by)) for value, by in pairs]
+
+        shift, spread, rate = self.scaling
+        scaled = each("mul", each("add", arguments, -shift), 1 / spread)
+        return each("mul", algebra.network(network, scaled), rate)
+
+    def forward(self, t: Tensor | float, u: Tensor, inputs: Tensor | None = None) -> Tensor:
+        """du/dt for a real, flat state. This is the signature that torchdiffeq calls."""
+        if self.network is not None and self.is_bare_network:
+            rate = self.network(u)
+        else:
+            states = list(u.unflatten(-1, (self.channels, self.cells)).unbind(-2))
+            time = torch.as_tensor(t, dtype=u.dtype, device=u.device)[..., None]
+            given = [] if inputs is None else inputs[..., None].unbind(-2)
+            drives = [value.expand_as(states[0]) for value in (*given, time)]
+            rates = self.rates(TorchAlgebra(states[0]), states, drives[:-1], drives[-1])
+            rate = torch.cat(rates, dim=-1)
+        if self.torch_term is None:
+            return rate
+        if self.complex_states:
+            term = self.torch_term(torch.as_tensor(t), torch.complex(*u.chunk(2, dim=-1)))
+            term = torch.cat([term.real, term.imag], dim=-1)
+        else:
+            term = self.torch_term(torch.as_tensor(t), u)
+        return rate + (
+            term * u.new_tensor(self.grid.moving).tile(self.channels) if self.grid else term
+        )
+
+    def to_real(self, states: Array) -> Array:
+        """The user's states in the real form that the engines use."""
+        if np.iscomplexobj(states) and not self.complex_states:
+            raise KanodeError("The states are complex: build the model with complex_states=True.")
+        if not self.complex_states:
+            return states
+        return np.concatenate([states.real, np.where(np.isnan(states), np.nan, states.imag)], -1)
+
+    def from_real(self, states: Array) -> Array:
+        if not self.complex_states:
+            return states
+        real, imaginary = np.split(states, 2, axis=-1)
+        return real + 1j * imaginary
+
+    def trainable(self) -> list[nn.Parameter]:
+        return [parameter for parameter in self.parameters() if parameter.requires_grad]
+
+    def get_vector(self) -> Array:
+        """The trainable parameters, end to end."""
+        parts = [each.detach().cpu().double().numpy().ravel() for each in self.trainable()]
+        return np.concatenate([np.empty(0), *parts])
+
+    @torch.no_grad()
+    def set_vector(self, vector: Array) -> None:
+        parameters = self.trainable()
+        parts = torch.tensor(vector).split([each.numel() for each in parameters] or [0])
+        for parameter, part in zip(parameters, parts, strict=False):
+            parameter.copy_(part.view_as(parameter))

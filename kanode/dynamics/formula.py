@@ -1,0 +1,177 @@
+"""Formulas to and from text and JSON. Nothing here evaluates code.
+
+A formula is arithmetic in Python's notation (``^`` also means a power), with the functions in
+`FUNCTIONS`. Every name is a plain symbol, even ``S``, ``I`` or ``gamma``; only ``pi`` is special,
+unless a column has that name. Other names go in backticks, as in `` `conc (mg/L)` ``, where two
+backticks stand for one. The imaginary unit is ``1j``.
+"""
+
+import ast
+import cmath
+import keyword
+import re
+from collections.abc import Callable, Collection
+from typing import Any
+
+import sympy
+from sympy import Expr
+from sympy.printing.str import StrPrinter
+
+from kanode.errors import KanodeError
+
+MAX_CHARACTERS = 20_000
+MAX_DEPTH = 30
+MAX_EXPONENT = 100
+
+_NAMES = "sin cos tan cot atan sinh cosh tanh exp log sqrt Abs conjugate re im"
+FUNCTIONS: dict[str, Callable[..., Expr]] = {name: getattr(sympy, name) for name in _NAMES.split()}
+FUNCTIONS |= {"abs": sympy.Abs, "ln": sympy.log, "conj": sympy.conjugate}
+
+# A quoted name, a number, or a bare name. Python would refuse `lambda`, and rewrite `µ`.
+_TOKEN = re.compile(r"`((?:[^`]|``)*)`|(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?j?|([^\W\d]\w*)(\s*\()?")
+
+
+def parse_formula(text: str, names: Collection[str] = ()) -> Expr:
+    """The SymPy expression that `text` spells. `names` are symbols whatever else they mean."""
+    if len(text) > MAX_CHARACTERS:
+        raise KanodeError(f"A formula may have {MAX_CHARACTERS} characters; got {len(text)}.")
+    symbols: dict[str, Any] = {}
+
+    def stand_in(token: re.Match[str]) -> str:
+        quoted, bare, called = token.groups()
+        if quoted is None and bare is None:
+            return f" {token[0]} "
+        if called and bare not in FUNCTIONS:
+            raise ValueError(f"{bare} is not one of the functions {', '.join(FUNCTIONS)}")
+        name = bare if quoted is None else quoted.replace("``", "`")
+        is_pi = bare == "pi" and bare not in names
+        key = f"v{len(symbols)}"
+        symbols[key] = ["pi"] if is_pi else name
+        return f" {key} {called or ''}"
+
+    try:
+        source = " ".join(_TOKEN.sub(stand_in, text).replace("^", "**").split())
+        if "#" in source:
+            raise ValueError("# is not an operator")
+        return _build(_as_tree(ast.parse(source, mode="eval").body, symbols), 0)
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        cause = error.msg if isinstance(error, SyntaxError) else str(error) or "it is too deep"
+        raise KanodeError(f"Cannot read the formula {text[:80]!r}: {cause}.") from None
+
+
+def _as_tree(node: ast.expr, symbols: dict[str, Any]) -> Any:
+    """Python's syntax tree as nested lists, with each chain of sums or products made flat."""
+    for head, plain, inverse in (("Add", ast.Add, ast.Sub), ("Mul", ast.Mult, ast.Div)):
+        parts = []
+        while isinstance(node, ast.BinOp) and isinstance(node.op, plain | inverse):
+            part = _as_tree(node.right, symbols)
+            inverted = ["Mul", -1, part] if head == "Add" else ["Pow", part, -1]
+            parts.append(part if isinstance(node.op, plain) else inverted)
+            node = node.left
+        if parts:
+            return [head, _as_tree(node, symbols), *reversed(parts)]
+    match node:
+        case ast.BinOp(left, ast.Pow(), right):
+            return ["Pow", _as_tree(left, symbols), _as_tree(right, symbols)]
+        case ast.UnaryOp(ast.USub() | ast.UAdd() as sign, operand):
+            return ["Mul", -1 if isinstance(sign, ast.USub) else 1, _as_tree(operand, symbols)]
+        case ast.Call(ast.Name(name), [argument], []):
+            return [symbols.get(name), _as_tree(argument, symbols)]
+        case ast.Name(name) if name in symbols:
+            return symbols[name]
+        case ast.Constant(complex() as value):
+            return ["Mul", value.imag, ["I"]]
+        case ast.Constant(int() | float() as value):
+            return value
+    raise ValueError("only numbers, names, + - * / ** and functions of one argument are allowed")
+
+
+def to_tree(expression: Expr) -> Any:
+    """A formula as JSON: a name, a number, or [operation, operands...]."""
+    if expression.is_Symbol:
+        return expression.name
+    if expression.is_Integer:
+        return int(expression)
+    if expression.is_Rational:
+        return ["Mul", expression.p, ["Pow", expression.q, -1]]
+    if expression == sympy.I:
+        return ["I"]
+    if expression.is_Float or expression.is_NumberSymbol:
+        return float(expression)
+    return [type(expression).__name__, *map(to_tree, expression.args)]
+
+
+def from_tree(tree: Any) -> Expr:
+    """The inverse of `to_tree`, with the same checks as for text."""
+    try:
+        return _build(tree, 0)
+    except ValueError as error:
+        raise KanodeError(f"Cannot use the formula: {error}.") from None
+
+
+def _build(tree: Any, depth: int) -> Expr:
+    if depth > MAX_DEPTH:
+        raise ValueError(f"it is nested more than {MAX_DEPTH} deep")
+    match tree:
+        case str():
+            return sympy.Symbol(tree)
+        case int() | float() if abs(tree) < 1e300:
+            return sympy.Integer(tree) if isinstance(tree, int) else sympy.Float(tree)
+        case ["I"] | ["pi"]:
+            return sympy.I if tree == ["I"] else sympy.pi
+        case ["Add" | "Mul" as head, *parts]:
+            result = getattr(sympy, head)(*(_build(part, depth + 1) for part in parts))
+        case ["Pow", base, power]:
+            exponent = _build(power, depth + 1)
+            if any(abs(term) > MAX_EXPONENT for term in exponent.as_coeff_Add()[:1]):
+                raise ValueError(f"an exponent may be at most {MAX_EXPONENT}")
+            result = _build(base, depth + 1) ** exponent
+        case [str() as name, argument] if name in FUNCTIONS:
+            result = FUNCTIONS[name](_build(argument, depth + 1))
+        case _:
+            raise ValueError(f"{str(tree)[:40]} is not a finite number or a known operation")
+    return _finite(result)
+
+
+def _finite(expression: Expr) -> Expr:
+    """Refuse infinities as they arise, before SymPy can work out a number like 9**9**9."""
+    parts = [expression, *expression.args]
+    if not all(cmath.isfinite(complex(part)) for part in parts if part.is_number):
+        raise ValueError("it divides by zero, or holds a number that is too large")
+    return expression
+
+
+def as_formula(given: Any, names: Collection[str]) -> Expr:
+    """Text, a number or a SymPy expression, as a checked expression in plain symbols."""
+    if isinstance(given, str):
+        return parse_formula(given, names)
+    return from_tree(to_tree(given) if isinstance(given, Expr) else given)
+
+
+def quoted(name: str) -> str:
+    """A name as it is written in a formula."""
+    bare = name.isidentifier() and re.fullmatch(r"[^\W\d]\w*", name) and not keyword.iskeyword(name)
+    return name if bare and name != "pi" else "`" + name.replace("`", "``") + "`"
+
+
+class _Printer(StrPrinter):
+    def __init__(self, digits: int) -> None:
+        super().__init__()
+        self.digits = digits
+
+    def _print_Symbol(self, symbol: Expr) -> str:
+        return quoted(symbol.name)
+
+    def _print_Float(self, number: Expr) -> str:
+        return f"{float(number):.{self.digits}g}"
+
+    def _print_ImaginaryUnit(self, _: Expr) -> str:
+        return "1j"
+
+    def _print_Exp1(self, _: Expr) -> str:
+        return "exp(1)"
+
+
+def format_formula(expression: Expr, digits: int = 7) -> str:
+    """Text that `parse_formula` reads back, with constants to `digits` significant figures."""
+    return _Printer(digits).doprint(expression)

@@ -1,0 +1,42 @@
+"""Measured inputs between their samples."""
+
+import numpy as np
+
+from kanode.data.trajectory import Array
+from kanode.errors import KanodeError
+
+
+def input_cubics(t: Array, inputs: Array) -> Array:
+    """For each time and input, the cubic in (time - t[row]) that holds until the next time.
+
+    The shape is (times, inputs, 4), with the lowest power first. An input is interpolated
+    smoothly and without overshoot, across any gaps. But a change next to a level stretch is a
+    switch: the old value holds until the time of the sample that shows the new one.
+    """
+    cubics = np.zeros((*inputs.shape, 4))
+    for column, values in enumerate(inputs.T):
+        measured = ~np.isnan(values)
+        if not measured.any():
+            raise KanodeError(f"Input {column + 1} has no measured value.")
+        cubics[:, column] = _cubics(t, t[measured], values[measured])
+    return cubics
+
+
+def _cubics(t: Array, times: Array, values: Array) -> Array:
+    from scipy.interpolate import PchipInterpolator  # Slow to import, and often not needed.
+
+    last_at_its_time = np.append(np.diff(times) > 0, True)
+    times, values = times[last_at_its_time], values[last_at_its_time]
+    cubics = np.zeros((len(t), 4))
+    cubics[:, 0] = np.where(t < times[0], values[0], values[-1])
+    if len(times) > 1:
+        curve = PchipInterpolator(times, values)
+        level = np.diff(values) == 0
+        before, after = np.append(True, level[:-1]), np.append(level[1:], True)
+        # In a signal that is mostly level, every change is a switch.
+        switch = (before & after) | (level.mean() > 0.5 and before | after)
+        curve.c[:3, switch & level.any()] = 0
+        inside = (times[0] <= t) & (t < times[-1])
+        for power, factorial in enumerate((1, 1, 2, 6)):
+            cubics[inside, power] = curve(t[inside], nu=power) / factorial
+    return cubics

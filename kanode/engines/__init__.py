@@ -1,0 +1,1 @@
+"""Engines solve a field and differentiate the solution. `seam` says what they must answer."""

@@ -1,0 +1,5 @@
+"""The compiled engine: Tsit5 and its exact adjoint, in Numba.
+
+A field is translated into a short list of instructions (`program`). The kernels run such lists
+(`interpreter`), so a new width, grid or formula compiles nothing.
+"""

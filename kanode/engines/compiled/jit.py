@@ -1,0 +1,65 @@
+"""How the kernels are compiled: once per machine, into the user's cache folder."""
+
+import hashlib
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numba
+from numba.core import config, event
+from platformdirs import user_cache_path
+
+# Numba notices edits only to a kernel's own file, not to the files it calls into. Naming the
+# cache after all of the sources means that stale machine code is never loaded.
+_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+_ROOT = Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache_path("kanode"))
+CACHE = _ROOT / f"kernels-{hashlib.sha256(_SOURCES).hexdigest()[:12]}"
+
+# Kernels never allocate, so reference counting (_nrt) is off. Division by zero gives infinity.
+_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Compile a function that only other kernels call."""
+    return numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function)
+
+
+def inlined(function: Callable[..., Any]) -> Any:
+    """Compile a small function into each kernel that calls it."""
+    return numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
+
+
+def entry_point(function: Callable[..., Any]) -> Any:
+    """Compile a function that Python calls, and keep the machine code on disk."""
+    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
+    previous = config.CACHE_DIR  # type: ignore[attr-defined]
+    config.CACHE_DIR = str(CACHE)  # type: ignore[attr-defined]
+    try:
+        compiled.enable_caching()
+    except RuntimeError:  # No folder is writable, so each process compiles for itself.
+        pass
+    finally:
+        config.CACHE_DIR = previous  # type: ignore[attr-defined]
+    return compiled
+
+
+class _Announcer(event.Listener):
+    """Explains the pause, the first time that one of our kernels is compiled."""
+
+    announced = False
+
+    def on_start(self, compilation: Any) -> None:
+        module = compilation.data["dispatcher"].py_func.__module__ or ""
+        if module.startswith("kanode.") and not self.announced:
+            self.announced = True
+            print(
+                "kanode: compiling its kernels, once per machine (under a minute).", file=sys.stderr
+            )
+
+    def on_end(self, compilation: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())

@@ -1,0 +1,248 @@
+"""Tsit5, the Runge-Kutta pair of order 5(4), and the exact adjoint of its steps.
+
+Ch. Tsitouras, "Runge-Kutta pairs of order 5(4) satisfying only the first column simplifying
+assumption", Computers & Mathematics with Applications 62 (2011) 770-775.
+
+Steps end on every output time. Each stage is one row of the *tape*, and a step's last stage is
+the next step's first. The tape holds a *window* of steps. A longer solve keeps only the state at
+the start of each window, and the reverse sweep replays the window from there.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from kanode.data.trajectory import Array
+from kanode.engines.compiled.instructions import Program
+from kanode.engines.compiled.interpreter import add_weight_gradients, evaluate, reverse
+from kanode.engines.compiled.jit import inlined, kernel
+from kanode.engines.compiled.lanes import LANES, Pointer, at, load, spread, store
+from kanode.engines.compiled.products import clear, copy
+
+STAGES = 6
+# fmt: off
+# Stage i starts from u + h * sum_j A[i, j] k_j. The last row gives the step's result.
+A = np.array([
+    [0, 0, 0, 0, 0, 0],
+    [0.161, 0, 0, 0, 0, 0],
+    [-0.008480655492356989, 0.335480655492357, 0, 0, 0, 0],
+    [2.8971530571054935, -6.359448489975075, 4.3622954328695815, 0, 0, 0],
+    [5.325864828439257, -11.748883564062828, 7.4955393428898365, -0.09249506636175525, 0, 0],
+    [5.86145544294642, -12.92096931784711, 8.159367898576159, -0.071584973281401,
+     -0.028269050394068383, 0],
+    [0.09646076681806523, 0.01, 0.4798896504144996, 1.379008574103742, -3.290069515436081,
+     2.324710524099774],
+])
+# The fifth-order result less the fourth-order one is h * sum_j ERROR[j] k_j.
+ERROR = np.array([
+    -0.00178001105222577714, -0.0008164344596567469, 0.007880878010261995, -0.1447110071732629,
+    0.5823571654525552, -0.45808210592918697, 1 / 66,
+])
+# fmt: on
+STAGE_TIMES = A.sum(axis=1)
+
+SOLVED, BLEW_UP, OUT_OF_STEPS = range(3)
+
+# One accepted step. Its time counts from the output time `interval`.
+STEP = np.dtype([("interval", "i8"), ("time", "f8"), ("size", "f8")], align=True)
+# Where a solve stands: steps taken, tries left, the tape's next step, and the controller's memory.
+CLOCK = np.dtype(
+    [(name, "i8") for name in ("steps", "tries", "place", "interval")]
+    + [(name, "f8") for name in ("time", "size", "error")],
+    align=True,
+)
+
+
+class Work(NamedTuple):
+    """The settings of a solve, and the memory it works in."""
+
+    times: Array
+    inputs: Array  # For each interval and input, a cubic in the time since the interval began.
+    atol: Array
+    rtol: float
+    fixed_step: float  # Zero for adaptive steps.
+    window: int
+    clock: Array
+    log: Array  # The accepted steps. It is empty if no reverse sweep will follow.
+    checkpoints: Array
+    tape: Array
+    adjoints: Array  # Of the seven stage states, followed by that of one row.
+
+
+@inlined
+def add_stages(
+    out: Pointer,
+    h: float,
+    factors: Pointer,
+    spacing: int,
+    stages: Pointer,
+    stride: int,
+    count: int,
+    size: int,
+    start: Pointer,
+) -> None:
+    """out = start + h * sum of factors[j * spacing] * stages[j * stride]."""
+    for i in range(0, size, LANES):
+        total = load(start, i)
+        for j in range(count):
+            total += (h * factors[j * spacing]) * load(stages, j * stride + i)
+        store(out, i, total)
+
+
+@inlined
+def current_row(program: Program, work: Work) -> Pointer:
+    """The row that starts with the state which the solve has reached."""
+    return at(work.tape, work.clock[0].place * STAGES * program.row)
+
+
+@kernel
+def take_step(program: Program, work: Work, place: int, interval: int, t: float, h: float) -> None:
+    """Fill in the stages of the step at one place on the tape."""
+    first = at(work.tape, place * STAGES * program.row)
+    rates, inputs, size = at(first, program.size), work.inputs.shape[1], program.size
+    # The last step has already evaluated the first stage, unless an input may have jumped.
+    for stage in range(1 if place and not inputs else 0, STAGES + 1):
+        row = at(first, stage * program.row)
+        add_stages(row, h, at(A, stage * STAGES), 1, rates, program.row, stage, size, first)
+        for i in range(inputs):
+            c, s = at(work.inputs, 4 * (interval * inputs + i)), t + STAGE_TIMES[stage] * h
+            value = c[0] + s * (c[1] + s * (c[2] + s * c[3]))
+            for cell in range(program.cells):
+                row[2 * size + i * program.cells + cell] = value
+        evaluate(program.instructions, at(program.numbers, 0), row)
+
+
+@inlined
+def step_error(program: Program, work: Work, h: float) -> float:
+    """The mean square of the step's error, in units of the tolerance. NaN if it overflowed."""
+    before, error = current_row(program, work), at(work.adjoints, 0)
+    after, rates = at(before, STAGES * program.row), at(before, program.size)
+    clear(error, program.size)
+    add_stages(error, h, at(ERROR, 0), 1, rates, program.row, STAGES + 1, program.size, error)
+    total = 0.0
+    for state, i in enumerate(program.slots):
+        allowed = work.atol[state] + work.rtol * max(abs(before[i]), abs(after[i]))
+        total += (error[i] / allowed) ** 2 + 0.0 * after[i]
+    return total / len(program.slots)
+
+
+@inlined
+def begin(program: Program, work: Work, state: Pointer, tries: int) -> None:
+    """Start a solve from `state`, which may try that many steps."""
+    clock = work.clock[0]
+    clock.tries, clock.error = tries, 1.0
+    clock.size = work.fixed_step if work.fixed_step else np.inf
+    rewind(program, work, state)
+
+
+@inlined
+def rewind(program: Program, work: Work, state: Pointer) -> None:
+    """Go on from `state` with an empty tape."""
+    work.clock[0].steps = work.clock[0].place = 0
+    for index, slot in enumerate(program.slots):
+        work.tape[slot] = state[index]
+
+
+@kernel
+def advance(program: Program, work: Work, interval: int, result: Pointer) -> int:
+    """Step from one output time to the next. `result` gets the last state that was reached."""
+    clock, status = work.clock[0], SOLVED
+    span = work.times[interval + 1] - work.times[interval]
+    clock.interval, clock.time = interval, 0.0
+    while clock.time < span and status == SOLVED:
+        if clock.place == work.window:
+            copy(at(work.tape, 0), current_row(program, work), program.size)
+            clock.place = 0
+        # Equal steps to the output time leave no sliver at the end.
+        pieces = max(1.0, np.ceil((span - clock.time) / clock.size * (1 - 1e-9)))
+        h = (span - clock.time) / pieces
+        take_step(program, work, clock.place, interval, clock.time, h)
+        error = step_error(program, work, h)
+        if error <= 1 or (work.fixed_step and not math.isnan(error)):
+            record(program, work, h)
+            clock.time = span if pieces == 1 else clock.time + h
+        if work.fixed_step:
+            status = BLEW_UP if math.isnan(error) else SOLVED
+        else:
+            choose_step(work, h, error)
+            if clock.size < max(1e-14 * clock.time, 1e-40 * span) and clock.time < span:
+                status = BLEW_UP
+        clock.tries -= 1
+        if clock.tries < 0:
+            status = OUT_OF_STEPS
+    reached = current_row(program, work)
+    for index, slot in enumerate(program.slots):
+        result[index] = reached[slot]
+    return status
+
+
+@inlined
+def choose_step(work: Work, h: float, error: float) -> None:
+    """The next step size, by the PI controller of Hairer and Wanner's DOPRI5."""
+    clock = work.clock[0]
+    if error <= 1:
+        error = max(error, 1e-16)
+        growth = min(10.0, 0.9 * error**-0.085 * clock.error**0.02)
+        # A step that was cut short to meet an output time is no reason to slow down.
+        cut_short = growth >= 1 and clock.size < np.inf
+        clock.size = max(h * growth, clock.size if cut_short else 0.0)
+        clock.error = max(error, 1e-8)
+    else:
+        clock.size = h * (max(0.2, 0.9 * error**-0.1) if error < np.inf else 0.2)
+
+
+@inlined
+def record(program: Program, work: Work, h: float) -> None:
+    """Accept the step on the tape, and keep what is needed to replay it."""
+    clock = work.clock[0]
+    if clock.steps < len(work.log):
+        step = work.log[clock.steps]
+        step.interval, step.time, step.size = clock.interval, clock.time, h
+        if clock.place == 0:
+            checkpoint = at(work.checkpoints, clock.steps // work.window * program.size)
+            copy(checkpoint, at(work.tape, 0), program.size)
+    clock.steps += 1
+    clock.place += 1
+
+
+@kernel
+def replay(program: Program, work: Work, last: int) -> None:
+    """Put the window that ends with step `last` back on the tape."""
+    number, last_place = divmod(last, work.window)
+    copy(at(work.tape, 0), at(work.checkpoints, number * program.size), program.size)
+    for place in range(last_place + 1):
+        step = work.log[last - last_place + place]
+        take_step(program, work, place, step.interval, step.time, step.size)
+
+
+@inlined
+def state_adjoint(program: Program, work: Work) -> Pointer:
+    """The derivative of the loss with respect to the state that the sweep has reached."""
+    return at(work.adjoints, STAGES * program.size)
+
+
+@kernel
+def reverse_step(program: Program, work: Work, number: int, gradient: Pointer) -> None:
+    """Carry the state's adjoint back across one step, and add the step's part of the gradient."""
+    place, steps, size = number % work.window, work.clock[0].steps, program.size
+    if place == work.window - 1 and number < steps - 1:
+        replay(program, work, number)
+    stages, row_adjoint = at(work.adjoints, 0), at(work.adjoints, (STAGES + 1) * size)
+    h, rate = work.log[number].size, at(row_adjoint, size)
+    for stage in range(STAGES - 1, -1, -1):
+        # This stage's rate fed every later stage, and the result: read A down its column.
+        column, later = at(A, (stage + 1) * STAGES + stage), at(stages, (stage + 1) * size)
+        clear(row_adjoint, program.nodes)
+        add_stages(rate, h, column, STAGES, later, size, STAGES - stage, size, rate)
+        row = at(work.tape, (place * STAGES + stage) * program.row)
+        reverse(program.instructions, at(program.numbers, 0), row, row_adjoint, gradient)
+        copy(at(stages, stage * size), row_adjoint, size)
+    for i in range(0, size, LANES):
+        total = spread(0.0)
+        for stage in range(STAGES + 1):
+            total += load(stages, stage * size + i)
+        store(state_adjoint(program, work), i, total)
+    if place == 0:
+        rows = STAGES * min(work.window, steps - number)
+        add_weight_gradients(program.instructions, at(work.tape, 0), program.row, rows, gradient)

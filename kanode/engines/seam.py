@@ -1,0 +1,108 @@
+"""The seam between training and solving: what an engine is given, and what it answers."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from kanode.data.trajectory import Array
+from kanode.errors import SolveError, check_choice, check_count, check_positive
+
+STEPS_PER_TIME = 20
+
+
+@dataclass(frozen=True)
+class Solver:
+    """How to solve the ODE.
+
+    Args:
+        rtol: The error allowed in a step, relative to the state.
+        atol: The error allowed near zero, relative to the state's largest size in the data.
+        step: Take equal steps of at most this size, without error control.
+        max_steps: Give up after this many steps, plus 20 for each output time.
+        engine: "compiled" (Tsit5 in Numba), "torch" (torchdiffeq's dopri5, or rk4 with a fixed
+            step), or "auto" for the compiled engine wherever it knows the field.
+        adjoint: Use the torch engine with the continuous adjoint in place of backpropagation.
+            The compiled engine always uses the exact adjoint of its own steps.
+    """
+
+    rtol: float = 1e-6
+    atol: float = 1e-8
+    step: float | None = None
+    max_steps: int = 10_000
+    engine: str = "auto"
+    adjoint: bool = False
+
+    def __post_init__(self) -> None:
+        check_positive("rtol", self.rtol)
+        check_positive("atol", self.atol)
+        check_count("max_steps", self.max_steps)
+        check_choice("engine", self.engine, ["auto", "torch"] + ["compiled"] * (not self.adjoint))
+        if self.step is not None:
+            check_positive("step", self.step)
+
+    def tries(self, segments: "Segments") -> Array:
+        """The steps that each segment may try."""
+        tries = self.max_steps + STEPS_PER_TIME * np.diff(segments.bounds)
+        return tries.astype(np.int64)
+
+
+class Segments(NamedTuple):
+    """Initial value problems, laid end to end. Each output time is one *row*."""
+
+    times: Array
+    inputs: Array  # See `input_cubics`.
+    bounds: Array  # The first row of each segment, and then the number of rows.
+    sizes: Array  # The typical size of each state.
+
+
+class Gradient(NamedTuple):
+    loss: float
+    states: Array
+    parameters: Array
+    starts: Array
+
+
+class Engine(Protocol):
+    """Solves the segments from `starts`, with the field's trainable parameters set as given.
+
+    Each method raises `SolveError` if a solve fails. Arrays may be reused by the next call.
+    """
+
+    def trajectories(self, parameters: Array, starts: Array) -> Array:
+        """The state in each row."""
+
+    def gradient(
+        self, parameters: Array, starts: Array, targets: Array, weights: Array
+    ) -> Gradient:
+        """The sum of (weights * (states - targets))**2, and its gradients."""
+
+    def sensitivities(
+        self, parameters: Array, starts: Array, rows: int, by_starts: bool
+    ) -> Iterator[tuple[Array, Array]]:
+        """The states and their Jacobian, in blocks of `rows` rows.
+
+        The Jacobian's shape is (rows, states, columns). Its columns are the parameters and, at
+        least if `by_starts`, the start of the row's own segment.
+        """
+
+
+def solve_error(
+    time: float, state: Array, sizes: Array, out_of_steps: bool, fixed: bool
+) -> SolveError:
+    """Say when a solve failed, why, and what to do about it."""
+    largest = float(np.max(np.abs(state)))
+    if out_of_steps and not np.any(np.abs(state) > 1e3 * sizes):
+        cause = "The fixed step is too small" if fixed else "The equations are probably stiff"
+        return SolveError(
+            f"The solve ran out of steps at t = {time:.6g}. {cause} for so long a span, and "
+            "this is an explicit solver. Use a shorter span or a coarser grid, replace a very "
+            "fast state by its steady value, or pass solver=kanode.Solver(max_steps=...)."
+        )
+    remedy = "Use a smaller step, or error control. Otherwise check" if fixed else "Check"
+    return SolveError(
+        f"The solution blew up at t = {time:.6g}, where its size was {largest:.3g}: it grows "
+        f"without bound or its rate is undefined. {remedy} the start state and the signs of the "
+        "terms, or stop before that time."
+    )

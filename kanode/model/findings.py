@@ -1,0 +1,60 @@
+"""What fitting found out about a model. It is saved with the model."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from sympy import Expr
+
+_FORMULA_FIELDS = ("equations", "before_refit")
+
+
+@dataclass
+class Candidate:
+    """One formula on the front of size against error."""
+
+    equations: "dict[str, Expr]"
+    before_refit: "dict[str, Expr]"  # As the search proposed it, from the network alone.
+    size: int  # Its fitted constants.
+    error: float  # 1 - R², from a full simulation of the data.
+    search: str  # The search that proposed it.
+    chosen: bool = False
+
+
+@dataclass
+class Findings:
+    """Scores are R² from a full simulation of the data, averaged over the measured states."""
+
+    r2: float | None = None
+    network_r2: float | None = None  # For a formula, the score of the network that it came from.
+    standard_errors: dict[str, float] = field(default_factory=dict)
+    front: list[Candidate] = field(default_factory=list)
+    cautions: list[str] = field(default_factory=list)  # Sentences that a user should read.
+    notes: dict[str, Any] = field(default_factory=dict)  # Anything else that JSON can hold.
+
+    def to_json(self) -> dict[str, Any]:
+        front = [
+            vars(each) | {key: as_trees(getattr(each, key)) for key in _FORMULA_FIELDS}
+            for each in self.front
+        ]
+        return vars(self) | {"front": front}
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> "Findings":
+        front = [
+            Candidate(**each | {key: from_trees(each[key]) for key in _FORMULA_FIELDS})
+            for each in saved["front"]
+        ]
+        return cls(**saved | {"front": front})
+
+
+def as_trees(equations: "dict[str, Expr]") -> dict[str, Any]:
+    from kanode.dynamics.formula import to_tree
+
+    return {name: to_tree(formula) for name, formula in equations.items()}
+
+
+def from_trees(trees: dict[str, Any]) -> "dict[str, Expr]":
+    from kanode.dynamics.formula import from_tree
+
+    return {name: from_tree(tree) for name, tree in trees.items()}

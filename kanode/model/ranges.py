@@ -1,0 +1,36 @@
+"""The range of the data: it sets the solver's tolerances, and tells when a model extrapolates."""
+
+import warnings
+
+import numpy as np
+
+from kanode.data.trajectory import Array
+from kanode.errors import ExtrapolationWarning
+
+MOST_SEPARATE_RANGES = 32  # More states than this are taken to be samples of one field.
+
+
+def range_of(values: Array) -> Array:
+    """The lowest and highest value in each column; NaN for a column that has none."""
+    return np.stack([np.fmin.reduce(values), np.fmax.reduce(values)])
+
+
+def typical_sizes(values: Array) -> Array:
+    """The largest size in each column. One that is zero or unmeasured borrows from the others."""
+    sizes = np.nan_to_num(np.fmax.reduce(np.abs(values)))
+    return np.where(sizes > 1e-13 * sizes.max(), sizes, sizes.max() or 1.0)
+
+
+def warn_if_outside(seen: Array, t: Array, values: Array, names: list[str], pooled: bool) -> None:
+    """Warn if a column strays from the range that was seen by more than half of that range."""
+    if pooled:
+        seen = np.broadcast_to(range_of(seen.reshape(-1, 1)), seen.shape)
+    low, high = seen
+    margin = np.where(high > low, high - low, typical_sizes(seen)) / 2
+    for row, column in np.argwhere((values < low - margin) | (values > high + margin))[:1]:
+        warnings.warn(
+            f"This simulation extrapolates: {names[column]} is {values[row, column]:.3g} at "
+            f"t = {t[row]:.6g}, but the data ran from {low[column]:.3g} to {high[column]:.3g}.",
+            ExtrapolationWarning,
+            stacklevel=4,
+        )

@@ -1,0 +1,100 @@
+"""A model as a record of arrays and JSON, and back. This fixes format version 1."""
+
+from dataclasses import asdict
+from itertools import pairwise
+from typing import Any
+
+import torch
+from torch import nn
+
+from kanode.dynamics.field import Known, Scaling
+from kanode.dynamics.grid import Grid
+from kanode.errors import KanodeError
+from kanode.model.findings import Findings, as_trees, from_trees
+from kanode.networks.kan import KAN
+from kanode.networks.mlp import MLP
+from kanode.records import Record
+
+_NETWORKS: dict[str, Any] = {"KAN": KAN, "MLP": MLP}
+_OPTIONS = ("names", "input_names", "learned", "time_dependent", "complex_states")
+_WEIGHTS = "weights/"
+
+
+def to_record(model: Any) -> Record:
+    arrays = {_WEIGHTS + name: each.cpu().numpy() for name, each in model.state_dict().items()}
+    if model.scaling:
+        arrays |= model.scaling._asdict()
+    if model.seen is not None:
+        arrays["seen"] = model.seen
+    if model.starts is not None:
+        arrays["starts"] = model.to_real(model.starts)
+
+    network = None
+    if type(model.network) in _NETWORKS.values():
+        network = {"kind": type(model.network).__name__, "settings": model.network.settings}
+    elif model.network is not None:
+        network = {"kind": "foreign"}
+    details = {
+        "options": {name: getattr(model, name) for name in _OPTIONS},
+        "network": network,
+        "formulas": as_trees(model.formulas) if model.physics else None,
+        "constants": list(model.constants),
+        "torch_term": model.torch_term is not None,
+        "grid": asdict(model.grid) if model.grid else None,
+        "named": model.named,
+        "hidden": model.hidden,
+        "findings": model.findings.to_json(),
+    }
+    return Record(arrays, {"model": details})
+
+
+def from_record(
+    model_class: Any, record: Record, network: nn.Module | None = None, known: Known | None = None
+) -> Any:
+    try:
+        return _rebuild(model_class, record, network, known)
+    except (KeyError, TypeError, ValueError, AttributeError, IndexError, RuntimeError) as error:
+        cause = " ".join(repr(error).split())[:200]
+        raise KanodeError(
+            f"its description is damaged, or does not fit its weights ({cause})."
+        ) from None
+
+
+def _rebuild(model_class: Any, record: Record, network: nn.Module | None, known: Any) -> Any:
+    arrays, saved = record.arrays, record.details["model"]
+    if saved["torch_term"] and not callable(known):
+        raise KanodeError("its known term is torch code, which is not saved. Pass it as known=.")
+    if not saved["torch_term"]:
+        known = from_trees(saved["formulas"]) if saved["formulas"] else None
+    scaled = "shift" in arrays
+    model = model_class(
+        _network(saved["network"], network, sum(array.size for array in arrays.values())),
+        known=known,
+        constants=dict.fromkeys(saved["constants"], 1.0),
+        grid=Grid(**saved["grid"]) if saved["grid"] else None,
+        scaling=Scaling(*(arrays[name] for name in Scaling._fields)) if scaled else None,
+        **saved["options"],
+    )
+    weights = {name: array for name, array in arrays.items() if name.startswith(_WEIGHTS)}
+    model.load_state_dict(
+        {name.removeprefix(_WEIGHTS): torch.tensor(array) for name, array in weights.items()}
+    )
+    model.named, model.hidden = saved["named"], saved["hidden"]
+    model.seen = arrays.get("seen")
+    model.starts = model.from_real(arrays["starts"]) if "starts" in arrays else None
+    model.findings = Findings.from_json(saved["findings"])
+    return model
+
+
+def _network(saved: Any, given: nn.Module | None, stored_numbers: int) -> nn.Module | None:
+    if saved is None:
+        return None
+    if saved["kind"] == "foreign":
+        if given is None:
+            raise KanodeError("its network is your own code, which is not saved. Pass network=.")
+        return given
+    settings = saved["settings"]
+    edges = sum(abs(a * b) for a, b in pairwise(map(int, settings["widths"])))
+    if edges * settings.get("grid", 1) > stored_numbers:  # Before any memory is spent on it.
+        raise ValueError("the network is larger than the file")
+    return _NETWORKS[saved["kind"]](**settings)

@@ -1,0 +1,58 @@
+"""The one file format for models and runs: safetensors, with a JSON header. It holds no code."""
+
+import json
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import safetensors.numpy
+from safetensors import SafetensorError, safe_open
+
+from kanode.data.trajectory import Array
+from kanode.errors import KanodeError
+from kanode.files import PathLike, atomic_path
+
+FORMAT_VERSION = 1
+
+
+class Record(NamedTuple):
+    arrays: dict[str, Array]
+    details: dict[str, Any]  # Anything that JSON can hold.
+
+
+def write_record(path: PathLike, record: Record) -> None:
+    header = json.dumps({"format_version": FORMAT_VERSION, **record.details}, default=_plain)
+    arrays = {name: np.array(array, order="C") for name, array in record.arrays.items()}
+    with atomic_path(path) as scratch:
+        scratch.write_bytes(safetensors.numpy.save(arrays, metadata={"kanode": header}))
+
+
+def read_record(path: PathLike) -> Record:
+    if not Path(path).is_file():
+        raise KanodeError(f"There is no file {path}.")
+    try:
+        with safe_open(path, framework="numpy") as file:
+            header = (file.metadata() or {}).get("kanode")
+            if header is None:
+                raise KanodeError(f"{path} is a safetensors file, but kanode did not write it.")
+            details = json.loads(header)
+            version = int(details.pop("format_version"))
+            if version > FORMAT_VERSION:
+                raise KanodeError(
+                    f"{path} is in format version {version}, from a newer kanode; this one reads "
+                    f"up to version {FORMAT_VERSION}. Upgrade kanode."
+                )
+            return Record({name: file.get_tensor(name) for name in file.keys()}, details)  # noqa: SIM118
+    except OSError as error:
+        raise KanodeError(f"Cannot read {path}: {error}.") from None
+    except SafetensorError as error:
+        raise KanodeError(f"{path} is truncated, or is not a kanode file ({error}).") from None
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+        raise KanodeError(f"{path} has a damaged header ({error!r}).") from None
+
+
+def _plain(value: Any) -> Any:
+    """NumPy's numbers and arrays, as JSON's."""
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    raise KanodeError(f"Cannot save a {type(value).__name__}: only JSON values can be saved.")

@@ -1,0 +1,1 @@
+"""Formulas from a learned field: search, refit through the solver, and choice."""

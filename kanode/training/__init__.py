@@ -1,0 +1,1 @@
+"""Training: one loss, two optimisers and one loop, the same for every engine."""

@@ -1,0 +1,87 @@
+"""Adam (Kingma and Ba, 2015), the paper's optimiser."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import count
+
+import numpy as np
+
+from kanode.data.trajectory import Array
+from kanode.engines.compiled.jit import entry_point
+from kanode.errors import SolveError, check_count, check_positive
+from kanode.training.history import Epoch
+from kanode.training.objective import Objective
+
+BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8
+MOST_RETREATS = 40
+
+
+@dataclass(frozen=True)
+class Adam:
+    """Full-batch Adam. A step whose solve fails is halved until it works.
+
+    Args:
+        lr: The learning rate.
+        epochs: The number of epochs; each is one solve, one gradient and one step.
+        l1: The weight of the L1 penalty on the network's parameters (Eq. 12).
+        target_loss: Stop early at this loss.
+        final_lr: If given, the rate falls geometrically to this by the last epoch.
+    """
+
+    lr: float = 2e-3
+    epochs: int = 10_000
+    l1: float = 0.0
+    target_loss: float = 0.0
+    final_lr: float | None = None
+
+    def __post_init__(self) -> None:
+        check_positive("lr", self.lr)
+        check_count("epochs", self.epochs)
+        check_positive("l1", self.l1, or_zero=True)
+        check_positive("target_loss", self.target_loss, or_zero=True)
+        if self.final_lr is not None:
+            check_positive("final_lr", self.final_lr)
+
+    def run(self, objective: Objective) -> Iterator[Epoch]:
+        unknowns, previous = objective.initial.copy(), objective.initial.copy()
+        moments = np.zeros((2, len(unknowns)))
+        l1 = self.l1 * objective.is_weight
+        decay = ((self.final_lr or self.lr) / self.lr) ** (1 / self.epochs)
+        caution = 1.0  # Shrinks the rate after a failure, and then slowly recovers.
+        loss, gradient = objective.loss_and_gradient(unknowns)
+        failures = 0
+        for step in count(1):
+            penalty = 0.0
+            if self.l1:
+                penalty = float(np.abs(l1 * unknowns).sum())
+                gradient += l1 * np.sign(unknowns)
+            yield unknowns, loss, loss + penalty, failures
+
+            unknowns, previous = previous, unknowns
+            rate = self.lr * decay**step * caution
+            _take_step(previous, gradient, moments, rate, step, unknowns)
+            for failures in count():
+                try:
+                    loss, gradient = objective.loss_and_gradient(unknowns)
+                    if math.isfinite(loss):
+                        break
+                except SolveError:
+                    pass
+                if failures == MOST_RETREATS:
+                    return
+                unknowns[:] = (unknowns + previous) / 2
+                moments[0], caution = 0, caution / 2
+            caution = min(1.0, caution * 1.05)
+
+
+@entry_point
+def _take_step(
+    old: Array, gradient: Array, moments: Array, rate: float, step: int, new: Array
+) -> None:
+    mean, square = moments[0], moments[1]
+    mean_scale, square_scale = rate / (1 - BETA1**step), 1 / (1 - BETA2**step)
+    for i in range(len(old)):
+        mean[i] = BETA1 * mean[i] + (1 - BETA1) * gradient[i]
+        square[i] = BETA2 * square[i] + (1 - BETA2) * gradient[i] ** 2
+        new[i] = old[i] - mean_scale * mean[i] / (math.sqrt(square_scale * square[i]) + EPSILON)

@@ -1,0 +1,181 @@
+"""The loss: the mean squared error of the simulation, over the values that were measured."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from kanode.data.trajectory import Array, Trajectory
+from kanode.dynamics.inputs import input_cubics
+from kanode.engines.choice import engine_for
+from kanode.engines.seam import Segments, Solver
+from kanode.errors import KanodeError
+from kanode.model.ode_model import ODEModel
+from kanode.model.ranges import range_of, typical_sizes
+from kanode.training.shooting import Shooting, filled
+
+BLOCK_NUMBERS = 1 << 18  # A block of the Jacobian holds about this many numbers,
+BLOCK_STARTS = 96  # and touches about this many start values.
+
+
+class JacobianBlock(NamedTuple):
+    """Some residuals, and their derivatives."""
+
+    residuals: Array
+    by_parameters: Array
+    by_starts: Array  # For the free start values from `first_start` on; the rest are zero.
+    first_start: int
+
+
+class Objective:
+    """The loss as a function of the *unknowns*: the parameters, then the free start values.
+
+    Args:
+        weights: For each run, a factor on each residual; it broadcasts to the model's states.
+        guesses: For each run, the model's states at every time, for free starts to begin from.
+    """
+
+    def __init__(
+        self,
+        model: ODEModel,
+        runs: list[Trajectory],
+        solver: Solver,
+        shooting: Shooting,
+        weights: Sequence[ArrayLike] | None = None,
+        guesses: Sequence[Array] | None = None,
+    ) -> None:
+        self.model, self.lengths = model, [len(run) for run in runs]
+        states, inputs = zip(*map(model.columns, runs), strict=True)
+        real = [model.to_real(each) for each in states]
+        values = np.concatenate(real)
+        self.seen = range_of(np.hstack([values, np.concatenate(inputs)]))
+        self.cuts = samples, bounds, joins = shooting.cut(self.lengths)
+        self.segment_of_row = np.repeat(np.arange(len(bounds) - 1), np.diff(bounds))
+        self.joined_segments = self.segment_of_row[joins] + 1
+
+        measured = ~np.isnan(values)
+        factors = self._factors(weights, states) / np.sqrt(measured.sum())
+        self.targets, self.weights = np.nan_to_num(values)[samples], (factors * measured)[samples]
+        self.weights[joins] = shooting.continuity * factors[samples[joins]]
+        self.residual_count = int(np.count_nonzero(self.weights))
+
+        if guesses is None:
+            usual = np.nan_to_num(self.seen.mean(axis=0))
+            guess = np.vstack([filled(r.t, y, usual) for r, y in zip(runs, real, strict=True)])
+        else:
+            guess = model.to_real(np.concatenate(guesses))
+        first = samples[bounds[:-1]]
+        self.free = ~measured[first] | shooting.fit_starts
+        self.starts = np.where(self.free, guess[first], values[first])
+        self.targets[joins] = self.starts[self.joined_segments]
+        self.free_count = int(self.free.sum())
+        self.start_columns = np.where(
+            self.free, np.cumsum(self.free).reshape(self.free.shape) - 1, -1
+        )
+
+        parameters = model.get_vector()
+        self.parameter_count = len(parameters)
+        self.initial = np.concatenate([parameters, self.starts[self.free]])
+        network = set(model.network.parameters()) if model.network is not None else set()
+        self.is_weight = np.concatenate(  # Penalties apply to the network, not to the physics.
+            [np.full(each.numel(), each in network) for each in model.trainable()]
+            + [np.zeros(self.free_count, bool)]
+        )
+        times = np.concatenate([run.t for run in runs])
+        cubics = np.concatenate([input_cubics(r.t, u) for r, u in zip(runs, inputs, strict=True)])
+        segments = Segments(times[samples], cubics[samples], bounds, typical_sizes(values))
+        self.engine = engine_for(model, segments, solver)
+
+    def _factors(self, weights: Sequence[ArrayLike] | None, states: Sequence[Array]) -> Array:
+        try:
+            given = zip([1.0] * len(states) if weights is None else weights, states, strict=True)
+            factors = np.concatenate([np.broadcast_to(each, y.shape) for each, y in given])
+        except (ValueError, TypeError):
+            raise KanodeError("weights needs one array for each run, to fit its states.") from None
+        if not np.isfinite(factors).all():
+            raise KanodeError("weights must be finite.")
+        return np.tile(factors, 1 + self.model.complex_states)
+
+    def _split(self, unknowns: Array) -> tuple[Array, Array]:
+        if not self.free_count:
+            return unknowns, self.starts
+        self.starts[self.free] = unknowns[self.parameter_count :]
+        self.targets[self.cuts.joins] = self.starts[self.joined_segments]
+        return unknowns[: self.parameter_count], self.starts
+
+    def residuals(self, unknowns: Array) -> Array:
+        """The weighted errors, one row for each output time. The loss is the sum of squares."""
+        return self.weights * (self.engine.trajectories(*self._split(unknowns)) - self.targets)
+
+    def loss(self, unknowns: Array) -> float:
+        residuals = self.residuals(unknowns).ravel()
+        return float(np.einsum("i,i", residuals, residuals))
+
+    def loss_and_gradient(self, unknowns: Array) -> tuple[float, Array]:
+        parameters, starts = self._split(unknowns)
+        loss, states, by_parameters, by_starts = self.engine.gradient(
+            parameters, starts, self.targets, self.weights
+        )
+        if not self.free_count:
+            return loss, by_parameters
+        joins = self.cuts.joins  # There the target is itself an unknown: the next start.
+        jumps = states[joins] - self.targets[joins]
+        by_starts[self.joined_segments] -= 2 * self.weights[joins] ** 2 * jumps
+        return loss, np.concatenate([by_parameters, by_starts[self.free]])
+
+    def jacobian(self, unknowns: Array) -> Iterator[JacobianBlock]:
+        """The residuals that count and their Jacobian, a block of rows at a time."""
+        (total, count), parameters = self.targets.shape, self.parameter_count
+        rows = BLOCK_NUMBERS // (count * (parameters + count))
+        rows = max(1, min(rows, BLOCK_STARTS * total // max(1, self.free_count)))
+        blocks = self.engine.sensitivities(*self._split(unknowns), rows, bool(self.free_count))
+        for first, (states, slopes) in zip(range(0, total, rows), blocks, strict=True):
+            weights = self.weights[first : first + rows]
+            counts = weights.ravel() != 0
+            residuals = (weights * (states - self.targets[first : first + rows])).ravel()
+            slopes *= weights[..., None]
+            by_parameters = slopes.reshape(len(residuals), -1)[counts, :parameters]
+            by_starts, first_start = self._by_starts(first, slopes[..., parameters:])
+            yield JacobianBlock(residuals[counts], by_parameters, by_starts[counts], first_start)
+
+    def _by_starts(self, first: int, slopes: Array) -> tuple[Array, int]:
+        """Spread slopes on each row's own start into one column for each free start value."""
+        rows, count = slopes.shape[:2]
+        if not self.free_count:
+            return np.empty((rows * count, 0)), 0
+        segments = self.segment_of_row[first : first + rows]
+        nearby = self.start_columns[segments[0] : segments[-1] + 2]
+        nearby = nearby[nearby >= 0]
+        offset = int(nearby[0]) if len(nearby) else 0
+
+        def columns(chosen: Array) -> Array:  # Fixed starts go to a spare last column.
+            return np.where(self.free[chosen], self.start_columns[chosen] - offset, -1)
+
+        spread, states = np.zeros((rows, count, len(nearby) + 1)), np.arange(count)
+        spread[np.arange(rows)[:, None, None], states[:, None], columns(segments)[:, None]] = slopes
+        within = slice(*np.searchsorted(self.cuts.joins, [first, first + rows]))
+        joins, following = self.cuts.joins[within], self.joined_segments[within]
+        spread[joins[:, None] - first, states, columns(following)] = -self.weights[joins]
+        return spread.reshape(rows * count, -1)[:, :-1], offset
+
+    def paths(self, unknowns: Array) -> list[Array]:
+        """For each run, the model's states at its times, as the segments have them."""
+        states = np.delete(
+            self.engine.trajectories(*self._split(unknowns)), self.cuts.joins, axis=0
+        )
+        return np.split(self.model.from_real(states), np.cumsum(self.lengths)[:-1])
+
+    def install(self, unknowns: Array) -> None:
+        """Give the model these parameters and starts, and tell it what data it has seen."""
+        model, (parameters, starts) = self.model, self._split(unknowns)
+        model.set_vector(parameters)
+        model.starts = model.from_real(np.delete(starts, self.joined_segments, axis=0))
+        unmeasured = np.isnan(self.seen[0, : len(model.names) * model.cells])
+        hidden = unmeasured.reshape(len(model.names), -1).all(axis=1)
+        model.hidden = [
+            name for name, is_hidden in zip(model.names, hidden, strict=True) if is_hidden
+        ]
+        model.seen = (
+            self.seen if model.seen is None else range_of(np.vstack([model.seen, self.seen]))
+        )
