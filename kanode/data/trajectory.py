@@ -21,6 +21,7 @@ class Trajectory:
         inputs: Measured inputs that drive the system, of shape (times, inputs).
         input_names: One name for each input.
         label: What to call this run in reports.
+        time_label: What `t` measures, such as "days since 1978-01-22".
     """
 
     def __init__(
@@ -31,6 +32,7 @@ class Trajectory:
         inputs: ArrayLike | None = None,
         input_names: Sequence[str] | None = None,
         label: str = "",
+        time_label: str = "",
     ) -> None:
         self.t = as_times(t)
         self.y = as_columns(y, "y", len(self.t))
@@ -39,7 +41,7 @@ class Trajectory:
         )
         self.names = _column_names(names, y, self.y.shape[1], "u")
         self.input_names = _column_names(input_names, inputs, self.inputs.shape[1], "input")
-        self.label = label
+        self.label, self.time_label = label, time_label
         if np.isnan(self.y).all():
             raise KanodeError("y holds no measured value.")
         check_distinct(self.names + self.input_names)
@@ -49,13 +51,13 @@ class Trajectory:
 
     def __getitem__(self, rows: slice | Array) -> "Trajectory":
         """The chosen rows, as in ``data[data.t <= 3.5]``."""
-        return Trajectory(
-            self.t[rows], self.y[rows], self.names, self.inputs[rows], self.input_names, self.label
-        )
+        t, y, inputs = self.t[rows], self.y[rows], self.inputs[rows]
+        return Trajectory(t, y, self.names, inputs, self.input_names, self.label, self.time_label)
 
     def __repr__(self) -> str:
         states = ", ".join(self.names) if len(self.names) <= 8 else f"{len(self.names)} states"
-        return f"Trajectory({len(self)} times from {self.t[0]:g} to {self.t[-1]:g}; {states})"
+        unit = f" [{self.time_label}]" if self.time_label else ""
+        return f"Trajectory({len(self)} times from {self.t[0]:g} to {self.t[-1]:g}{unit}; {states})"
 
 
 Data = Trajectory | Sequence[Trajectory]

@@ -1,0 +1,38 @@
+"""`kanode reproduce`: the paper's figures and tables."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from kanode.cli.options import Jobs, Scheduler
+
+
+def reproduce(
+    targets: Annotated[
+        list[str] | None,
+        Argument(metavar="[TARGETS]", help="Such as fig3 or table1. Default: all of them."),
+    ] = None,
+    retrain: Annotated[
+        bool, Option("--retrain", help="Train afresh instead of using the stored runs.")
+    ] = False,
+    seeds: Annotated[
+        int | None, Option(min=1, metavar="N", help="Use N seeds. Default: as in the book.")
+    ] = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    out: Annotated[Path, Option(metavar="DIR", help="Where to write.")] = Path("figures"),
+) -> None:
+    """Make the paper's figures and tables."""
+    from joblib import cpu_count
+
+    from kanode.paper.reproduce import reproduce
+
+    reproduce(
+        targets or [],
+        retrain=retrain,
+        seeds=seeds,
+        jobs=jobs or cpu_count(),
+        scheduler=scheduler,
+        out=out,
+    )
