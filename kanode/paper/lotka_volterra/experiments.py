@@ -1,6 +1,9 @@
 """The runs: each network of Table 1 under Adam, and the two of Figure 3 under other recipes."""
 
-from dataclasses import dataclass
+import time
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from kanode.engines.seam import Solver
 from kanode.model.ode_model import ODEModel
@@ -11,11 +14,14 @@ from kanode.paper.lotka_volterra.problem import forecast_data, training_data
 from kanode.paper.published import Architecture
 from kanode.paper.runs import Result, Run, Stage
 from kanode.training.adam import Adam
+from kanode.training.history import History
 from kanode.training.levenberg_marquardt import LevenbergMarquardt
 from kanode.training.loop import loss, train
 
 SEEDS = range(5)
-KAN_RATE, MLP_RATE = 2e-3, 1e-2
+KAN_RATE, SCRIPTS_KAN_RATE, MLP_RATE = 2e-3, 5e-4, 1e-2
+LEAST_LOSS = 1e-10  # Levenberg-Marquardt stops here.
+LEVELS = 10 ** (-np.arange(701) / 50)  # A run records when it first reached each of these losses.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,7 +35,7 @@ class LotkaVolterraRun(Run):
     normaliser: str = "tanh"
     init_scale: float = 1e-5
     solver: Solver = Solver()
-    test_every: int = 100
+    test_every: int = 25
 
     @property
     def name(self) -> str:
@@ -52,13 +58,45 @@ class LotkaVolterraRun(Run):
         return ODEModel(KAN(self.widths, self.grid, **basis, **start))
 
     def compute(self, *earlier: Result) -> Result:
-        model = self.untrained()
-        options = {"test": forecast_data(), "test_every": self.test_every, "progress": False}
-        history = train(model, training_data(), self.optimiser, solver=self.solver, **options)
-        return Result(history.best_loss, [Stage.of(model, history)])
+        data = training_data()
+        options: dict = {"solver": self.solver, "test": forecast_data(), "progress": False}
+        # Load the kernels before the clock starts.
+        warm_up = self.untrained()
+        Stage.of(warm_up, train(warm_up, data, replace(self.optimiser, epochs=2), **options))
+
+        model, began = self.untrained(), time.process_time()
+        history = train(model, data, self.optimiser, test_every=self.test_every, **options)
+        seconds = time.process_time() - began
+
+        first_epochs = np.searchsorted(-np.minimum.accumulate(history.loss), -LEVELS)
+        return Result(
+            history.best_loss,
+            [Stage.of(model, history)],
+            details=_statistics(history),
+            arrays={"first_epochs": first_epochs[history.loss.min() <= LEVELS].astype(np.int32)},
+            cpu_seconds=seconds,
+        )
 
     def evaluate(self, result: Result, *earlier: Result) -> float:
         return loss(result.model, training_data(), self.solver)
+
+
+def _statistics(history: History) -> dict[str, float]:
+    """The numbers that the paper quotes, which need the history before it is thinned."""
+    epochs, tested = history.test_epochs, history.test_loss
+    if len(history.loss) <= published.LV_EARLY_STOP_EPOCHS:
+        return {}
+    late = tested[epochs >= 0.9 * len(history.loss)]
+    early = tested[
+        (epochs >= published.LV_EARLY_EPOCHS) & (epochs < published.LV_EARLY_STOP_EPOCHS)
+    ]
+    return {
+        "early_best_loss": history.loss[: published.LV_EARLY_EPOCHS].min(),
+        "early_test_mean": early.mean(),
+        "late_loss_median": float(np.median(history.loss[-len(history.loss) // 10 :])),
+        "late_test_mean": late.mean(),
+        "late_test_least": late.min(),
+    }
 
 
 def table_run(row: Architecture, seed: int) -> LotkaVolterraRun:
@@ -76,3 +114,22 @@ def kan_run(seed: int) -> LotkaVolterraRun:
 def mlp_run(seed: int) -> LotkaVolterraRun:
     """The 252-parameter neural ODE of Figure 3."""
     return table_run(next(row for row in published.TABLE_1 if row.parameters == 252), seed)
+
+
+def with_levenberg_marquardt(run: LotkaVolterraRun, target: float = LEAST_LOSS) -> LotkaVolterraRun:
+    """The same network and start weights, under the package's second-order optimiser."""
+    return replace(run, optimiser=LevenbergMarquardt(target_loss=target))
+
+
+def control_runs(seed: int) -> dict[str, LotkaVolterraRun]:
+    """Figure 3's two runs, and each with one disputed setting changed."""
+    kan, mlp = kan_run(seed), mlp_run(seed)
+    return {
+        "KAN, as in this book": kan,
+        "KAN, width of Eq. 5": replace(kan, rbf_width="paper"),
+        "KAN, the scripts' rate": replace(
+            kan, optimiser=Adam(SCRIPTS_KAN_RATE, published.LV_EPOCHS)
+        ),
+        "MLP, as in this book": mlp,
+        "MLP, the KAN's rate": replace(mlp, optimiser=kan.optimiser),
+    }
