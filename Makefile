@@ -1,6 +1,7 @@
 # make              execute every chapter and build the book in _build/html
 # make test         lint, check types, run the tests, run the chapters again, build the book
 # make html         build the book from the notebooks as they are
+# make animations   redraw the GIFs of Part I
 # make pysr         create the environment in which PySR runs
 # make bench        time kanode beside other libraries
 #
@@ -9,7 +10,6 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
-# Inside an environment made from environment.yml, `make VENV=$CONDA_PREFIX READY=` installs nothing.
 READY = $(VENV)/.installed
 CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
 NOTEBOOKS = $(wildcard book/*.ipynb book/*/*.ipynb)
@@ -22,7 +22,7 @@ export OMP_NUM_THREADS ?= 1
 
 all: chapters html
 
-$(VENV)/.installed: requirements.lock
+$(READY): requirements.lock
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet --requirement requirements.lock
 	$(BIN)/python -m pip install --quiet --no-deps --editable .

@@ -14,15 +14,28 @@ parse:
   myst_enable_extensions: [amsmath, colon_fence, deflist, dollarmath]
 
 sphinx:
-  extra_extensions:
-    - sphinx.ext.autodoc
-    - sphinx.ext.napoleon
-    - sphinx-mathjax-offline
   config:
+    # Jupyter Book's usual list has sphinx_thebe too, whose script fails with this theme.
+    extensions:
+      - sphinx_togglebutton
+      - sphinx_copybutton
+      - myst_nb
+      - jupyter_book
+      - sphinx_external_toc
+      - sphinx_design
+      - sphinx_book_theme
+      - sphinx_multitoc_numbering
+      - sphinxcontrib.bibtex
+      - sphinx.ext.autodoc
+      - sphinx.ext.napoleon
+      - sphinx-mathjax-offline # so that maths needs no other host
+    autodoc_inherit_docstrings: false
     autodoc_member_order: bysource
     autodoc_typehints: none
     bibtex_reference_style: author_year
+    default_role: code
     html_css_files: [book.css]
     html_static_path: [book/_static]
     myst_heading_anchors: 3
+    napoleon_use_ivar: true
     nb_merge_streams: true

@@ -8,6 +8,10 @@ parts:
       - file: book/foundations/theorem.ipynb
       - file: book/foundations/networks.ipynb
       - file: book/foundations/edge-functions.ipynb
+      - file: book/foundations/adjoint.ipynb
+      - file: book/foundations/kan-ode.ipynb
   - caption: Reference
     chapters:
+      - file: book/reference/notation.md
+      - file: book/reference/api.md
       - file: book/reference/bibliography.md
