@@ -21,6 +21,7 @@ sphinx:
       - sphinx_copybutton
       - myst_nb
       - jupyter_book
+      - sphinx_comments
       - sphinx_external_toc
       - sphinx_design
       - sphinx_book_theme
@@ -37,5 +38,7 @@ sphinx:
     html_css_files: [book.css]
     html_static_path: [book/_static]
     myst_heading_anchors: 3
+    napoleon_attr_annotations: false
     napoleon_use_ivar: true
     nb_merge_streams: true
+    smartquotes: false
