@@ -57,4 +57,6 @@ def reproduce(
             say(f"Skipped {target.name}. {obstacle}")
     if judged:
         written += write_outputs({"claims.csv": ledger(judged, results, seeds)}, out)
+    for path in written:
+        say(f"Wrote {path}")
     return written

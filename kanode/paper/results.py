@@ -7,10 +7,13 @@ from collections.abc import Callable, Iterable, Iterator
 from importlib.metadata import version
 from itertools import chain
 
+from joblib import cpu_count
+
 from kanode.errors import KanodeError
 from kanode.files import PathLike
 from kanode.paper.runs import Result, Run
 from kanode.paper.store import FIGURES, Store, fingerprint
+from kanode.sweeps import sweep
 
 Job = tuple[Run, list[Result]]
 Say = Callable[[str], None]
@@ -63,7 +66,7 @@ def obtain(
         for run in waiting:
             if not all(each in results or each in results.obstacles for each in run.needs):
                 later.append(run)
-            elif run in due or not _recall(run, store, results, say):
+            elif run in due or not _recall(run, store, results):
                 blocked = [results.obstacles.get(each) for each in run.needs] + [run.obstacle()]
                 if obstacle := next(filter(None, blocked), None):
                     results.obstacles[run] = obstacle
@@ -71,7 +74,7 @@ def obtain(
                     batch.append((run, results.of(run.needs)))
         for run, result in _compute_all(batch, jobs, scheduler, say):
             store.save(run, result, results.of(run.needs))
-            _recall(run, store, results, say)  # New and stored results are then alike in all ways.
+            _recall(run, store, results)  # New and stored results are then alike in all ways.
         waiting = later
     for run in wanted if retrain else []:
         store.unmark(run)
@@ -98,16 +101,14 @@ def _due_for_retraining(runs: list[Run], store: Store, say: Say) -> set[Run]:
     return due
 
 
-def _recall(run: Run, store: Store, results: Results, say: Say) -> bool:
+def _recall(run: Run, store: Store, results: Results) -> bool:
     """Add the stored result, unless there is none or what it was made from has since changed."""
     stored = store.load(run)
     if stored is None or not all(each in results for each in run.needs):
         return False
     result, made_from = stored
     if made_from != [fingerprint(each) for each in results.of(run.needs)]:
-        if not run.obstacle():
-            return False
-        say(f"{run.key} cannot be redone here, so it still describes the earlier weights.")
+        return False
     results[run] = result
     return True
 
@@ -117,15 +118,8 @@ def _compute_all(
 ) -> Iterator[tuple[Run, Result]]:
     if not batch:
         return
-    from kanode.sweeps import sweep
-
     batch = sorted(batch, key=lambda job: -job[0].cost)
-    folders = ", ".join(dict.fromkeys(run.name.split("/")[0] for run, _ in batch))
-    say(
-        f"Training {len(batch)} run{'s' * (len(batch) > 1)} ({folders}): roughly "
-        f"{duration(sum(run.cost for run, _ in batch))} of processor time, shared among the jobs. "
-        "Each is saved as it finishes; after Ctrl-C, the same command resumes."
-    )
+    say(_plan([run for run, _ in batch], 1 if scheduler else jobs))
     here = [job for job in batch if job[0].in_main_process]
     shared = [job for job in batch if not job[0].in_main_process]
     finished = chain(
@@ -138,6 +132,23 @@ def _compute_all(
             f"[{count}/{len(batch)}] {run.name}, seed {run.seed}: "
             f"loss {result.loss:.1e} in {duration(result.cpu_seconds)}"
         )
+
+
+def _plan(runs: list[Run], jobs: int | None) -> str:
+    """What is about to be trained, and how long it may take."""
+    studies = ", ".join(dict.fromkeys(run.name.split("/")[0] for run in runs))
+    cores, seeds = min(jobs or cpu_count(), len(runs)), len({run.seed for run in runs})
+    seconds = sum(run.cost for run in runs) / cores
+    plan = f"Training {_counted(len(runs), 'run')} ({studies}; {_counted(seeds, 'seed')}): "
+    plan += f"roughly {duration(seconds)} on {_counted(cores, 'core')}"
+    if seeds > 1:
+        first = sum(run.cost for run in runs if run.seed == 0) / cores
+        plan += f", or {duration(first)} with --seeds 1" * (first > 0)
+    return plan + ".\nEach run is saved as it finishes; after Ctrl-C, the same command resumes."
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
 
 
 def _compute(job: Job) -> Result:

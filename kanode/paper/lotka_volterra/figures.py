@@ -1,0 +1,125 @@
+"""Figure 3, panel by panel, and the race of the optimisers."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from pandas import DataFrame
+
+from kanode.paper import published
+from kanode.paper.lotka_volterra import measures, tables
+from kanode.paper.lotka_volterra.experiments import kan_run, mlp_run
+from kanode.paper.lotka_volterra.problem import SEEN, START, TIMES, TRAINING_END, truth
+from kanode.paper.results import Results
+from kanode.paper.runs import Result
+from kanode.plots.style import (
+    GREEN,
+    GREY,
+    INK,
+    KAN_COLOUR,
+    MLP_COLOUR,
+    ORANGE,
+    PALE,
+    PURPLE,
+    blank,
+    styled,
+    subplots,
+)
+
+COLOURS = {"KAN": KAN_COLOUR, "MLP": MLP_COLOUR}
+
+
+@styled()
+def figure3(results: Results, seeds: range) -> Figure:
+    """Panels A and B show the first seed, and panel C all of them."""
+    figure = blank(height=8.4)
+    top, middle, bottom = figure.subfigures(3, 1, height_ratios=[2.4, 2.5, 3.5])
+    kan, mlp = results[kan_run(seeds[0])], results[mlp_run(seeds[0])]
+    draw_forecast(top.subplots(), kan)
+    draw_histories(middle.subplots(1, 2, sharey=True), kan, mlp)
+    draw_scaling(bottom.subplots(), tables.table1(results, seeds))
+    return figure
+
+
+def draw_forecast(ax: Axes, kan: Result) -> None:
+    t = np.linspace(0, TIMES[-1], 700)
+    simulated = kan.model.solve(np.array(START), t, np.empty((len(t), 0)))
+    ax.axvspan(0, TRAINING_END, color=PALE, alpha=0.5, lw=0)
+    for state, (name, colour) in enumerate({"prey, $x$": GREEN, "predators, $y$": PURPLE}.items()):
+        data = truth().y[:, state]
+        ax.plot(t, simulated[:, state], color=colour, label=name)
+        ax.plot(TIMES[SEEN], data[SEEN], "o", color=INK, ms=2.5, label="training data" * state)
+        unseen: Any = {"mfc": "none", "mew": 0.6, "ms": 3, "label": "test data" * state}
+        ax.plot(TIMES[~SEEN], data[~SEEN], "o", color=INK, **unseen)
+    ax.set(xlabel="Time $t$", ylabel="Population", xlim=(0, TIMES[-1]), ylim=(0, 8.8))
+    ax.set_title("(A) The KAN-ODE's solution (lines) and the data")
+    ax.legend(ncols=4, loc="upper center", borderaxespad=0, columnspacing=1.2)
+
+
+def draw_histories(axes: Any, kan: Result, mlp: Result) -> None:
+    panels = {"KAN": ("(B1) KAN-ODE", kan), "MLP": ("(B2) Neural ODE", mlp)}
+    for ax, (network, (title, result)) in zip(axes, panels.items(), strict=True):
+        stage, size = result.stage, measures.parameter_count(result)
+        ax.semilogy(stage.test_epochs / 1000, stage.test_loss, color=GREY, lw=0.6, label="test")
+        ax.semilogy(
+            stage.epochs / 1000, stage.loss, color=COLOURS[network], lw=0.6, label="training"
+        )
+        paper = getattr(published.LV_TRAIN_LOSS, network.lower())
+        ax.axhline(paper, color=INK, ls="--", lw=1, label="paper's best")
+        ax.set(title=f"{title}, {size} parameters", xlabel="Thousands of epochs", ylim=(3e-8, 3e3))
+        ax.legend(ncols=3, loc="upper right", borderaxespad=0, columnspacing=0.8, handlelength=1.2)
+    axes[0].set_ylabel("Mean squared error")
+
+
+def draw_scaling(ax: Axes, table: DataFrame) -> None:
+    groups, fits = tables.families(table), tables.slopes(table)
+    looks = {
+        tables.UNSATURATED: ("KAN", KAN_COLOUR, "o"),
+        tables.MLP_FAMILIES[0]: (tables.MLP_FAMILIES[0], MLP_COLOUR, "s"),
+        tables.MLP_FAMILIES[1]: (tables.MLP_FAMILIES[1], ORANGE, "^"),
+    }
+    for family, (label, colour, marker) in looks.items():
+        fit, sizes = fits[family], groups[family].parameters.to_numpy()
+        rows = groups["KAN, all" if label == "KAN" else family]
+        ranges = [rows.loss_median - rows.loss_low, rows.loss_high - rows.loss_median]
+        label += f"\nslope {fit.value:.1f} ± {fit.high - fit.value:.1f}".replace("-", "−")
+        points: Any = {"marker": marker, "color": colour, "ls": "none", "ms": 5}
+        ax.errorbar(rows.parameters, rows.loss_median, ranges, lw=1, label=label, **points)
+        ax.plot(rows.parameters, rows.paper_loss, mfc="none", **points)
+        ax.plot(sizes, fit.factor * sizes**fit.value, color=colour, lw=1)
+    ax.plot([], [], "o", color=INK, mfc="none", ms=5, label="hollow: the paper")
+    guides = {published.KAN_SLOPE: (45, 200, 3e-5), published.MLP_SLOPE: (150, 900, 1.5e-3)}
+    for slope, (first, last, height) in guides.items():
+        end = height * (last / first) ** slope
+        ax.plot([first, last], [height, end], ":", color=INK, lw=1.2)
+        ax.text(last * 1.04, end, f"$N^{{{slope}}}$", va="center")
+    ax.set(xscale="log", yscale="log", xlabel="Parameters $N$", ylabel="Best training loss")
+    ax.set_xticks([30, 100, 300, 1000], ["30", "100", "300", "1000"])
+    ax.set_xlim(24, 1300)
+    ax.set_title("(C) Scaling: median and range over the seeds")
+    ax.legend(loc="center left", bbox_to_anchor=(1, 0.5), labelspacing=1)
+
+
+@styled()
+def race_figure(results: Results, seeds: range) -> Figure:
+    """The best loss so far against time, and what each run's fit is worth as a forecast."""
+    figure, (race, worth) = subplots(1, 2, height=3.6, width_ratios=[3, 2])
+    for seed in seeds:
+        for (network, optimiser), run in tables.race(seed).items():
+            result, colour, adam = results[run], COLOURS[network], optimiser == "Adam"
+            seconds = (result.stage.epochs + 1) * measures.epoch_seconds(result)
+            best = np.minimum.accumulate(result.stage.loss)
+            race.loglog(seconds, best, color=colour, lw=1, ls="--" if adam else "-")
+            look: Any = {"color": colour, "mfc": "none" if adam else colour, "ms": 5}
+            look["marker"] = "o" if network == "KAN" else "s"
+            worth.loglog(result.loss, measures.forecast_loss(result), **look)
+            if seed == seeds[0]:
+                race.plot([], [], "--" if adam else "-", label=f"{network}, {optimiser}", **look)
+    race.axhline(tables.PAPER_LOSS, color=INK, ls=":", lw=1)
+    race.text(2.5e-3, tables.PAPER_LOSS * 1.5, "the paper's KAN", fontsize=9)
+    race.set(xlabel="Processor seconds", ylabel="Best training loss so far", title="(A) The race")
+    race.set_xlim(left=2e-3)
+    worth.set(xlabel="Training loss", ylabel="Test loss", title="(B) The finish")
+    figure.legend(loc="outside lower center", ncols=2, handlelength=3)
+    return figure
