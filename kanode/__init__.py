@@ -24,7 +24,15 @@ _HOMES = {
     "History": "training.history",
     "train": "training.loop",
     "loss": "training.loop",
+    "sweep": "sweeps",
+    "SweepError": "sweeps",
     "fit": "fitting.fit",
+    "fit_ensemble": "fitting.ensemble",
+    "prune": "model.pruning",
+    "draw_network": "plots.network",
+    "edge_formulas": "symbolic.edges",
+    "symbolic_kan": "symbolic.edges",
+    "PySR": "symbolic.pysr",
     "find_formula": "symbolic.find",
 }
 __all__ = list(_HOMES)

@@ -7,8 +7,7 @@ from itertools import count
 
 import numpy as np
 
-from kanode.data.trajectory import Array
-from kanode.engines.compiled.jit import entry_point
+from kanode.engines.compiled.jit import Matrix, Vector, entry_point
 from kanode.errors import SolveError, check_count, check_positive
 from kanode.training.history import Epoch
 from kanode.training.objective import Objective
@@ -77,7 +76,7 @@ class Adam:
 
 @entry_point
 def _take_step(
-    old: Array, gradient: Array, moments: Array, rate: float, step: int, new: Array
+    old: Vector, gradient: Vector, moments: Matrix, rate: float, step: int, new: Vector
 ) -> None:
     mean, square = moments[0], moments[1]
     mean_scale, square_scale = rate / (1 - BETA1**step), 1 / (1 - BETA2**step)

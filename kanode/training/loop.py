@@ -82,7 +82,7 @@ def minimise(
 ) -> tuple[Array, History]:
     """Run the optimiser, install the best unknowns in the model, and return them.
 
-    Ctrl-C is passed on to the caller unless `stop_on_interrupt`, since this may be one stage of many.
+    Ctrl-C is passed on to the caller unless `stop_on_interrupt`, as this may be one stage of many.
     """
     losses: list[float] = []
     scores: dict[int, float] = {}

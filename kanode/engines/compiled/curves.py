@@ -1,7 +1,7 @@
 """The networks' fixed functions and their slopes, four inputs at a time.
 
-These mirror `kanode.networks`. Each writes feature k of input i to features[k * count + i], and
-the derivative of that feature to the same place in `slopes`.
+These mirror `kanode.networks`. Each *block* of four inputs gets `kinds` features, one after the
+other: Swish, and then each basis function. `slopes` gets their derivatives, in the same layout.
 """
 
 import math
@@ -13,6 +13,7 @@ from kanode.engines.compiled.lanes import (
     Pointer,
     load,
     low_bits_as_exponent,
+    spread,
     store,
     where_less,
 )
@@ -51,74 +52,79 @@ def tanh_from(decay: Lanes) -> tuple[Lanes, Lanes]:
 
 
 @inlined
-def normalise_and_swish(
-    x: Pointer, count: int, softsign: bool, features: Pointer, slopes: Pointer
+def swish_and_normalise(
+    x: Pointer, blocks: int, kinds: int, softsign: bool, features: Pointer, slopes: Pointer
 ) -> None:
-    """Feature 0 becomes Swish, and feature 1 the normalised input, for a basis to replace."""
-    for i in range(0, count, LANES):
-        value = load(x, i)
-        decay = exp(0.0 - clip(value, 300.0))  # One exponential serves Swish and tanh.
-        sigmoid = 1.0 / (1.0 + decay)
-        swish = value * sigmoid
-        store(features, i, swish)
-        store(slopes, i, sigmoid + swish * (1.0 - sigmoid))
+    """The first feature becomes Swish, and the second the normalised input, for a basis to use."""
+    for block in range(blocks):
+        value, first = load(x, block * LANES), block * kinds * LANES
+        decay = exp(clip(value, 300.0) * -1.0)  # One exponential serves Swish and tanh.
         if softsign:
             shrink = 1.0 / (1.0 + where_less(value, 0.0, 0.0 - value, value))
             z, z_slope = value * shrink, shrink * shrink
         else:
             z, z_slope = tanh_from(decay * decay)
-        store(features, count + i, z)
-        store(slopes, count + i, z_slope)
+        store(features, first + LANES, z)
+        store(slopes, first + LANES, z_slope)
+        sigmoid = 1.0 / (1.0 + decay)
+        swish = value * sigmoid
+        store(features, first, swish)
+        store(slopes, first, sigmoid + swish * (1.0 - sigmoid))
 
 
 @inlined
-def gaussians(count: int, grid: int, sharpness: float, features: Pointer, slopes: Pointer) -> None:
+def gaussians(
+    blocks: int, grid: int, sharpness: float, ratio_step: float, features: Pointer, slopes: Pointer
+) -> None:
     """Replace the normalised inputs by their Gaussians.
 
     On an even grid each Gaussian is its neighbour times a ratio, and each ratio is the last one
-    times a constant. So two exponentials give a dozen Gaussians.
+    times `ratio_step`, exp(-2 sharpness). So two exponentials give a dozen Gaussians.
     """
     per_unit = (grid - 1) / 2
-    ratio_step = math.exp(-2.0) if sharpness == 1.0 else math.exp(-2 * sharpness)
-    for i in range(0, count, LANES):
-        position = load(features, i) * per_unit + per_unit
-        steepness = load(slopes, i) * (-2 * sharpness * per_unit)
-        for first in range(0, grid, _RESTART):
-            distance = clip(position - first, 2.0 * _RESTART)
+    for block in range(blocks):
+        place = (block * (grid + 1) + 1) * LANES
+        position = load(features, place) * per_unit + per_unit
+        steepness = load(slopes, place) * (-2 * sharpness * per_unit)
+        left = grid
+        while left > 0:
+            distance = clip(position, 2.0 * _RESTART)
             bump = exp(distance * distance * -sharpness)
             ratio = exp(distance * (2 * sharpness) - sharpness)
-            for k in range(first, min(first + _RESTART, grid)):
-                store(features, k * count + i, bump)
-                store(slopes, k * count + i, bump * distance * steepness)
-                bump, ratio, distance = bump * ratio, ratio * ratio_step, distance - 1.0
+            relative_slope = distance * steepness
+            for _ in range(min(left, _RESTART)):
+                store(features, place, bump)
+                store(slopes, place, bump * relative_slope)
+                bump, ratio = bump * ratio, ratio * ratio_step
+                relative_slope, place = relative_slope - steepness, place + LANES
+            position, left = position - _RESTART, left - _RESTART
 
 
 @inlined
-def bsplines(count: int, grid: int, features: Pointer, slopes: Pointer) -> None:
+def bsplines(blocks: int, grid: int, features: Pointer, slopes: Pointer) -> None:
     """Replace the normalised inputs by their cubic B-splines."""
     per_unit = (grid - 1) / 2
-    for i in range(0, count, LANES):
-        distance = load(features, i) * per_unit + (per_unit + 1)
-        steepness = load(slopes, i) * per_unit
-        for k in range(grid + 2):
+    for block in range(blocks):
+        place = (block * (grid + 3) + 1) * LANES
+        distance = load(features, place) * per_unit + (per_unit + 1)
+        steepness = load(slopes, place) * per_unit
+        for _ in range(grid + 2):
             size = where_less(distance, 0.0, 0.0 - distance, distance)
             outer = where_less(2.0, size, 0.0, 2.0 - size)
             inner = where_less(1.0, size, 0.0, 1.0 - size)
             outer2, inner2 = outer * outer, inner * inner
             falling = (2.0 * inner2 - 0.5 * outer2) * steepness
-            store(features, k * count + i, outer2 * outer * (1 / 6) - inner2 * inner * (2 / 3))
-            store(slopes, k * count + i, where_less(distance, 0.0, 0.0 - falling, falling))
-            distance -= 1.0
+            store(features, place, outer2 * outer * (1 / 6) - inner2 * inner * (2 / 3))
+            store(slopes, place, where_less(distance, 0.0, 0.0 - falling, falling))
+            distance, place = distance - 1.0, place + LANES
 
 
 @inlined
-def activations(x: Pointer, count: int, bend: bool, features: Pointer, slopes: Pointer) -> None:
+def activations(x: Pointer, blocks: int, bend: bool, features: Pointer, slopes: Pointer) -> None:
     """The one feature of an MLP's node: its tanh or, in the input layer, itself."""
-    for i in range(0, count, LANES):
+    for block in range(blocks):
+        value, slope = load(x, block * LANES), spread(1.0)
         if bend:
-            value, slope = tanh_from(exp(clip(load(x, i), 300.0) * -2.0))
-            store(features, i, value)
-            store(slopes, i, slope)
-        else:
-            store(features, i, load(x, i))
-            store(slopes, i, 1.0)
+            value, slope = tanh_from(exp(clip(value * -2.0, 600.0)))
+        store(features, block * LANES, value)
+        store(slopes, block * LANES, slope)

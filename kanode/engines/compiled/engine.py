@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -17,9 +17,18 @@ from kanode.engines.compiled.program import translate
 from kanode.engines.compiled.tsit5 import STAGES, Work
 from kanode.engines.seam import Gradient, Segments, Solver, solve_error
 
-TAPE_BYTES = 12 << 20  # Beyond the processor's cache, replaying steps beats storing them.
+TAPE_BYTES = 16 << 20  # Beyond the processor's cache, replaying steps beats storing them.
+LONGEST_WINDOW = 128
 ROWS_PER_CHUNK = 512  # Enough work to be worth handing to a thread.
 MOST_CHUNKS = 32
+
+
+class Chunk(NamedTuple):
+    """Some neighbouring segments."""
+
+    segments: slice
+    bounds: Array
+    tries: Array
 
 
 class CompiledEngine:
@@ -30,92 +39,84 @@ class CompiledEngine:
     """
 
     def __init__(self, field: Field, segments: Segments, solver: Solver) -> None:
-        self.program, self.places = translate(field)
+        self.program, self.numbers, self.scratch_size = translate(field)
         self.segments, self.solver = segments, solver
-        self.tries = solver.tries(segments)
-        self.first_rows = segments.bounds[:-1]
+        self.tries = tries = solver.tries(segments)
         self.states = np.empty((len(segments.times), len(self.program.slots)))
+        self.by_starts = np.empty((len(tries), len(self.program.slots)))
         self.inputs = segments.inputs
         if field.uses_time:  # To the kernels, time is one more input.
             time = np.zeros((len(segments.times), 1, 4))
             time[:, 0, 0], time[:, 0, 1] = segments.times, 1
             self.inputs = np.concatenate([self.inputs, time], axis=1)
 
-        chunks = max(1, min(len(self.tries), len(self.states) // ROWS_PER_CHUNK, MOST_CHUNKS))
-        cuts = np.linspace(0, len(self.tries), chunks + 1).astype(int)
-        self.chunks = [(segments.bounds[a : b + 1], self.tries[a:b]) for a, b in pairwise(cuts)]
-        self.threads = min(chunks, torch.get_num_threads())
-        self.start_gradients = np.empty((len(self.tries), len(self.program.slots)))
-        self.chunk_start_gradients = np.split(self.start_gradients, cuts[1:-1])
+        count = max(1, min(len(tries), len(self.states) // ROWS_PER_CHUNK, MOST_CHUNKS))
+        cuts = pairwise(len(tries) * i // count for i in range(count + 1))
+        self.chunks = [Chunk(slice(a, b), segments.bounds[a : b + 1], tries[a:b]) for a, b in cuts]
+        self.threads = min(count, torch.get_num_threads())
 
     def trajectories(self, parameters: Array, starts: Array) -> Array:
-        def solve(chunk: int, work: Work) -> None:
-            self._check(
-                sweeps.trajectories(self.program, work, *self.chunks[chunk], self.states), work
-            )
-
-        self._set(parameters, starts)
-        self._each_chunk(solve, self._forward_work)
+        self._each_chunk(partial(self._solve, parameters, starts), self._forward_work)
         return self.states
 
     def gradient(
         self, parameters: Array, starts: Array, targets: Array, weights: Array
     ) -> Gradient:
-        def differentiate(chunk: int, work: Work) -> float:
-            status, loss = sweeps.gradients(
-                self.program,
-                work,
-                *self.chunks[chunk],
-                self.states,
-                targets,
-                weights,
-                self._gradients[chunk],
-                self.chunk_start_gradients[chunk],
-            )
-            self._check(status, work)
-            return loss
-
-        self._set(parameters, starts)
-        loss = sum(self._each_chunk(differentiate, self._reverse_work))
-        total = sum(self._gradients[1:], self._gradients[0])
-        return Gradient(loss, self.states, total.take(self.places), self.start_gradients)
+        job = partial(self._differentiate, parameters, starts, targets, weights)
+        (loss, by_parameters), *others = self._each_chunk(job, self._reverse_work)
+        for more_loss, more_gradient in others:
+            loss += more_loss
+            by_parameters += more_gradient
+        return Gradient(loss, self.states, by_parameters, self.by_starts)
 
     def sensitivities(
         self, parameters: Array, starts: Array, rows: int, by_starts: bool
     ) -> Iterator[tuple[Array, Array]]:
-        self._set(parameters, starts)
         work, (total, count) = self._reverse_work[0], self.states.shape
-        opens = np.zeros(total, np.int64)
-        opens[self.first_rows] = self.tries
-        out = np.empty((min(rows, total) + 1, count, len(parameters) + count))
+        opens, first_rows = np.zeros(total, np.int64), self.segments.bounds[:-1]
+        opens[first_rows], self.states[first_rows] = self.tries, starts
+        forwards = self.program.cells > 1 and not by_starts and len(parameters) < 2 * count
+        out = np.empty((min(rows, total) + 1, count, len(parameters) + (0 if forwards else count)))
         for first in range(0, total, rows):
-            block = out[: min(rows, total - first) + 1]
-            status = sweeps.sensitivities(
-                self.program,
-                work,
-                first,
-                opens,
-                self.states,
-                self.places,
-                self._gradients[0],
-                block,
-            )
-            self._check(status, work)
+            block, states = out[: min(rows, total - first) + 1], self.states
+            if sweeps.sensitivities(self.program, work, first, opens, parameters, states, block):
+                raise self._failure(work)
             out[0] = block[-1]
-            yield self.states[first : first + rows], block[1:]
+            yield states[first : first + rows], block[1:]
 
-    def _set(self, parameters: Array, starts: Array) -> None:
-        self.program.numbers[self.places] = parameters
-        self.states[self.first_rows] = starts
+    def _solve(self, parameters: Array, starts: Array, chunk: Chunk, work: Work) -> None:
+        segments, bounds, tries = chunk
+        if sweeps.trajectories(
+            self.program, work, bounds, tries, parameters, starts[segments], self.states
+        ):
+            raise self._failure(work)
 
-    def _each_chunk(self, job: Callable[[int, Work], Any], works: list[Work]) -> list[Any]:
+    def _differentiate(
+        self,
+        parameters: Array,
+        starts: Array,
+        targets: Array,
+        weights: Array,
+        chunk: Chunk,
+        work: Work,
+    ) -> tuple[float, Array]:
+        (segments, bounds, tries), by_parameters = chunk, np.empty(len(parameters))
+        problem = self.program, work, bounds, tries, parameters, starts[segments], self.states
+        failed, loss = sweeps.gradients(
+            *problem, targets, weights, by_parameters, self.by_starts[segments]
+        )
+        if failed:
+            raise self._failure(work)
+        return loss, by_parameters
+
+    def _each_chunk(self, job: Callable[[Chunk, Work], Any], works: list[Work]) -> list[Any]:
         """Run the job on every chunk. Each thread has its own memory, and a run of chunks."""
         if len(self.chunks) == 1:
-            return [job(0, works[0])]
+            return [job(self.chunks[0], works[0])]
 
         def run_share(thread: int) -> list[Any]:
             first, end = (len(self.chunks) * i // self.threads for i in (thread, thread + 1))
-            return [job(chunk, works[thread]) for chunk in range(first, end)]
+            return [job(chunk, works[thread]) for chunk in self.chunks[first:end]]
 
         others = [self._pool.submit(run_share, thread) for thread in range(1, self.threads)]
         try:
@@ -125,33 +126,37 @@ class CompiledEngine:
                 other.exception()  # Wait, so that no thread still writes when we return.
         return results + [result for other in others for result in other.result()]
 
-    def _check(self, status: int, work: Work) -> None:
-        if status != tsit5.SOLVED:
-            row, since = work.clock["interval"][0], work.clock["time"][0]
-            time, fixed = self.segments.times[row] + since, bool(self.solver.step)
-            out_of_steps = status == tsit5.OUT_OF_STEPS
-            raise solve_error(time, self.states[row + 1], self.segments.sizes, out_of_steps, fixed)
+    def _failure(self, work: Work) -> Exception:
+        clock, sizes = work.clock[0], self.segments.sizes
+        time = self.segments.times[clock["interval"]] + clock["time"]
+        state = self.states[clock["interval"] + 1]
+        return solve_error(time, state, sizes, clock["tries"] < 0, bool(self.solver.step))
 
     @cached_property
     def _pool(self) -> ThreadPoolExecutor:
         return ThreadPoolExecutor(self.threads)
 
     @cached_property
-    def _gradients(self) -> list[Array]:
-        return [aligned_zeros(len(self.program.numbers)) for _ in self.chunks]
-
-    @cached_property
     def _forward_work(self) -> list[Work]:
-        return [self._new_work(window=8, logged=0) for _ in range(self.threads)]
+        window = min(self._window, 16)
+        return [self._new_work(window, logged=0) for _ in range(self.threads)]
 
     @cached_property
     def _reverse_work(self) -> list[Work]:
-        window = min(128, max(1, TAPE_BYTES // (8 * STAGES * self.program.row)))
-        return [self._new_work(window, int(self.tries.max()) + 1) for _ in range(self.threads)]
+        return [
+            self._new_work(self._window, int(self.tries.max()) + 1) for _ in range(self.threads)
+        ]
+
+    @property
+    def _window(self) -> int:
+        return min(LONGEST_WINDOW, max(1, TAPE_BYTES // (8 * STAGES * self.program.row)))
 
     def _new_work(self, window: int, logged: int) -> Work:
-        size, row = self.program.size, self.program.row
+        size, numbers = self.program.size, aligned_zeros(len(self.numbers))
+        numbers[:] = self.numbers
         return Work(
+            numbers=numbers,
+            gradient=aligned_zeros(len(numbers)),
             times=self.segments.times,
             inputs=self.inputs,
             atol=self.solver.atol * self.segments.sizes,
@@ -161,6 +166,6 @@ class CompiledEngine:
             clock=np.zeros(1, tsit5.CLOCK),
             log=np.empty(logged, tsit5.STEP),
             checkpoints=np.empty((logged // window + 1) * size),
-            tape=aligned_zeros((STAGES * window + 1) * row),
-            adjoints=aligned_zeros((STAGES + 1) * size + row),
+            tape=aligned_zeros((STAGES * window + 1) * self.program.row),
+            scratch=aligned_zeros((STAGES + 1) * size + self.scratch_size),
         )

@@ -3,20 +3,23 @@
 One evaluation of a field fills one *row* of numbers: the state, the inputs, the rate and the
 nodes between them; then the features and slopes that the reverse sweep will need. Instructions
 name their operands by offsets into that row. On a grid, every value is an array of cells.
+Weights and constants are in one more array, the *numbers*, padded to whole lanes.
 """
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
+import numba
 import numpy as np
 
 from kanode.data.trajectory import Array
+from kanode.engines.compiled.jit import Indices
 
-# Layers. The first four turn nodes into features; MIX is the weighted sum of those.
-GAUSSIANS, BSPLINES, TANH_NODES, PLAIN_NODES, MIX, MIX_CELLS = range(6)
+# Layers, named after the features that their weights multiply.
+GAUSSIANS, BSPLINES, TANH_NODES, PLAIN_NODES = range(4)
 # Values that come from the program's numbers, and finite differences.
-NUMBER, PROFILE, STENCIL = range(6, 9)
+NUMBER, PROFILE, STENCIL = range(4, 7)
 # Arithmetic on one or two values.
-COPY, ADD, MULTIPLY, DIVIDE, POWER, SIN, COS, EXP, LOG, TANH, ABS, ATAN = range(9, 21)
+COPY, ADD, MULTIPLY, DIVIDE, POWER, SIN, COS, EXP, LOG, TANH, ABS, ATAN = range(7, 19)
 
 INSTRUCTION = np.dtype(
     [
@@ -24,26 +27,33 @@ INSTRUCTION = np.dtype(
         ("out", "i8"),  # Where the result goes.
         ("a", "i8"),  # The operands.
         ("b", "i8"),
-        ("kept", "i8"),  # Where slopes are kept or, for MIX, the adjoint of the result.
+        ("slopes", "i8"),  # Where the derivatives of the results by the operands are kept.
         ("numbers", "i8"),  # Where its weights or constants start among the program's numbers.
-        ("count", "i8"),  # How many values it works on at once.
-        ("rows", "i8"),  # Features for each node or, when mixing, the number of outputs.
-        ("width", "i8"),  # When mixing, the length of a row of weights.
-        ("features", "i8"),  # When mixing cells, how much of that row is used.
+        ("cells", "i8"),
+        # The rest describe a layer.
+        ("blocks", "i8"),  # Its inputs, in blocks of four lanes.
+        ("outputs", "i8"),
+        ("kinds", "i8"),  # The features of each input.
+        ("features", "i8"),  # Where those are kept.
+        ("pulls", "i8"),  # Where the reverse sweep keeps the adjoints of the outputs.
+        ("width", "i8"),  # The padded number of weights for one output.
+        ("bias", "i8"),  # Where the biases are among the numbers; -1 adds to `out` instead.
         ("grid", "i8"),
         ("softsign", "i8"),
         ("sharpness", "f8"),
+        ("ratio_step", "f8"),
     ],
     align=True,
 )
+Instructions = Annotated[Array, numba.from_dtype(INSTRUCTION)[::1]]
 
 
 class Program(NamedTuple):
     """A field, in the form that the kernels run."""
 
-    instructions: Array
-    numbers: Array  # Weights and constants, padded to whole lanes.
-    slots: Array  # Where each state lies in a row. The states come first, and then their rates.
+    instructions: Instructions
+    places: Indices  # Where each trainable parameter lies among the numbers.
+    slots: Indices  # Where each state lies in a row. The states come first, and then their rates.
     size: int  # The length of the padded state.
     cells: int  # The length of one padded value. The inputs follow the rates, one value each.
     nodes: int  # The length of the part of a row before the features and slopes.

@@ -5,11 +5,19 @@ import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numba
 from numba.core import config, event
 from platformdirs import user_cache_path
+
+from kanode.data.trajectory import Array
+
+# Contiguous arrays, as entry points take them.
+Indices = Annotated[Array, numba.int64[::1]]
+Vector = Annotated[Array, numba.float64[::1]]
+Matrix = Annotated[Array, numba.float64[:, ::1]]
+Cube = Annotated[Array, numba.float64[:, :, ::1]]
 
 # Numba notices edits only to a kernel's own file, not to the files it calls into. Naming the
 # cache after all of the sources means that stale machine code is never loaded.
@@ -32,7 +40,7 @@ def inlined(function: Callable[..., Any]) -> Any:
 
 
 def entry_point(function: Callable[..., Any]) -> Any:
-    """Compile a function that Python calls, and keep the machine code on disk."""
+    """Compile a function that Python calls, for its annotated types, and keep it on disk."""
     compiled = numba.njit(nogil=True, **_OPTIONS)(function)
     previous = config.CACHE_DIR  # type: ignore[attr-defined]
     config.CACHE_DIR = str(CACHE)  # type: ignore[attr-defined]
@@ -42,7 +50,21 @@ def entry_point(function: Callable[..., Any]) -> Any:
         pass
     finally:
         config.CACHE_DIR = previous  # type: ignore[attr-defined]
+    compiled.compile(_numba_types(function))
+    compiled.disable_compile()
     return compiled
+
+
+def _numba_types(annotated: Any) -> tuple[Any, ...]:
+    """The types of a function's arguments, or of a named tuple's fields."""
+
+    def convert(hint: Any) -> Any:
+        if hasattr(hint, "_fields"):
+            return numba.types.NamedTuple(_numba_types(hint), hint)
+        return numba.typeof(hint()) if hint in (int, float) else hint.__metadata__[0]
+
+    hints = annotated.__annotations__.items()
+    return tuple(convert(hint) for name, hint in hints if name != "return")
 
 
 class _Announcer(event.Listener):
@@ -52,7 +74,7 @@ class _Announcer(event.Listener):
 
     def on_start(self, compilation: Any) -> None:
         module = compilation.data["dispatcher"].py_func.__module__ or ""
-        if module.startswith("kanode.") and not self.announced:
+        if module.startswith("kanode.engines") and not self.announced:
             self.announced = True
             print(
                 "kanode: compiling its kernels, once per machine (under a minute).", file=sys.stderr

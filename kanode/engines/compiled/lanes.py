@@ -14,6 +14,8 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, models, overload, register_model
 
+from kanode.engines.compiled.jit import inlined
+
 LANES = 4
 Pointer = Any  # The address of a float64; pointer[i] reads and writes like an array.
 Lanes = Any
@@ -60,6 +62,24 @@ def _on_lanes(emit: Callable[..., Any]) -> Callable[..., Any]:
     return generate
 
 
+def _leave_loops(builder: Any) -> None:
+    set.update(builder.function.attributes, ["optsize", '"no-builtins"'])
+
+
+def _address(builder: Any, start: Any, offset: Any) -> Any:
+    _leave_loops(builder)
+    return builder.gep(start, [offset])
+
+
+@intrinsic
+def loops_as_written(_: Any) -> Any:
+    """Stop LLVM from unrolling this function's loops, or calling memset in their place.
+
+    On a loop of three turns that costs more than the loop. Using a pointer has the same effect.
+    """
+    return types.void(), lambda context, builder, signature, values: _leave_loops(builder)
+
+
 @intrinsic
 def at(_: Any, source: Any, offset: Any) -> Any:
     """A pointer `offset` numbers into a contiguous array, or past another pointer."""
@@ -68,7 +88,7 @@ def at(_: Any, source: Any, offset: Any) -> Any:
         start = values[0]
         if isinstance(source, types.Array):
             start = context.make_array(source)(context, builder, start).data
-        return builder.gep(start, [values[1]])
+        return _address(builder, start, values[1])
 
     return types.CPointer(types.float64)(source, types.intp), generate
 
@@ -78,7 +98,7 @@ def load(_: Any, pointer: Any, offset: Any) -> Any:
     """The four numbers from pointer[offset] on."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        address = builder.bitcast(builder.gep(values[0], [values[1]]), _FLOATS.as_pointer())
+        address = builder.bitcast(_address(builder, *values[:2]), _FLOATS.as_pointer())
         return builder.load(address, align=8)
 
     return _lanes(pointer, types.intp), generate
@@ -89,7 +109,7 @@ def store(_: Any, pointer: Any, offset: Any, value: Any) -> Any:
     """Write four numbers from pointer[offset] on."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        address = builder.bitcast(builder.gep(values[0], [values[1]]), _FLOATS.as_pointer())
+        address = builder.bitcast(_address(builder, *values[:2]), _FLOATS.as_pointer())
         builder.store(_spread(context, builder, values[2], value), address, align=8)
 
     return types.void(pointer, types.intp, value), generate
@@ -157,6 +177,18 @@ _define("fadd", operator.add, operator.iadd)
 _define("fsub", operator.sub, operator.isub)
 _define("fmul", operator.mul, operator.imul)
 _define("fdiv", operator.truediv)
+
+
+@inlined
+def clear(out: Pointer, count: int) -> None:
+    for i in range(0, count, LANES):
+        store(out, i, 0.0)
+
+
+@inlined
+def copy(out: Pointer, source: Pointer, count: int) -> None:
+    for i in range(0, count, LANES):
+        store(out, i, load(source, i))
 
 
 def padded(count: int, multiple: int = LANES) -> int:

@@ -1,6 +1,6 @@
 """Translate a field into instructions for the kernels."""
 
-from collections.abc import Iterator
+import math
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ from torch import nn
 from kanode.data.trajectory import Array
 from kanode.dynamics.field import Field
 from kanode.engines.compiled import instructions as codes
-from kanode.engines.compiled.instructions import INSTRUCTION, Program, aligned_zeros
+from kanode.engines.compiled.instructions import INSTRUCTION, Program
 from kanode.engines.compiled.lanes import LANES, padded
 from kanode.networks.bases import SHARPNESS
 from kanode.networks.kan import KAN
@@ -27,13 +27,12 @@ _CODES = {
     "atan": codes.ATAN,
     "abs": codes.ABS,
 }
-# Features and slopes go after all the nodes, whose number is known only at the end.
-_AFTER_NODES = 1 << 40
 _TILE = 2 * LANES
+_MOST_INPUTS = 64  # A wider layer goes in parts, whose features stay in the fastest cache.
 
 
-def translate(field: Field) -> tuple[Program, Array]:
-    """The field's program, and where each trainable parameter lies among its numbers."""
+def translate(field: Field) -> tuple[Program, Array, int]:
+    """The field's program, its numbers, and the scratch room that one evaluation needs."""
     writer = ProgramWriter(field.cells)
     states, rates = writer.reserve(field.channels), writer.reserve(field.channels)
     inputs = writer.reserve(len(field.input_names) + field.uses_time)
@@ -42,9 +41,11 @@ def translate(field: Field) -> tuple[Program, Array]:
     else:
         time = inputs.pop() if field.uses_time else None
         for rate, value in zip(rates, field.rates(writer, states, inputs, time), strict=True):
-            writer.write(codes.COPY, out=rate, a=value, b=value, kept=writer.keep(2 * writer.cells))
+            writer.write(
+                codes.COPY, out=rate, a=value, b=value, slopes=writer.keep(2 * writer.cells)
+            )
 
-    numbers = aligned_zeros(writer.number_count)
+    numbers = np.zeros(writer.number_count)
     for places, values in writer.fixed_numbers:
         numbers[places] = values
     for parameter, places in writer.places.items():
@@ -53,13 +54,14 @@ def translate(field: Field) -> tuple[Program, Array]:
 
     nodes = padded(writer.node_count, _TILE)
     instructions = np.array(writer.instructions, dtype=INSTRUCTION)
-    for name in ("out", "a", "kept"):
-        instructions[name][instructions[name] >= _AFTER_NODES] += nodes - _AFTER_NODES
+    for name in ("slopes", "features", "pulls"):
+        instructions[name] += nodes
     slots = np.add.outer(states, np.arange(field.cells)).ravel()
     # An odd number of cache lines keeps the rows of the tape from evicting each other.
     row = padded(nodes + writer.kept_count, 2 * _TILE) + _TILE
-    program = Program(instructions, numbers, slots, rates[0], writer.stride, nodes, row)
-    return program, np.concatenate([np.empty(0, int), *trainable])
+    places = np.concatenate([np.empty(0, np.int64), *trainable])
+    program = Program(instructions, places, slots, rates[0], writer.stride, nodes, row)
+    return program, numbers, max(nodes, writer.most_features)
 
 
 class ProgramWriter:
@@ -69,12 +71,12 @@ class ProgramWriter:
         self.cells = cells
         self.stride = padded(cells) if cells > 1 else 1
         self.instructions: list[tuple[Any, ...]] = []
-        self.node_count = self.kept_count = self.number_count = 0
+        self.node_count = self.kept_count = self.number_count = self.most_features = 0
         self.fixed_numbers: list[tuple[Any, Any]] = []
         self.places: dict[nn.Parameter, Array] = {}
 
     def write(self, code: int, **fields: Any) -> None:
-        fields = {"code": code, "count": self.cells, **fields}
+        fields = {"code": code, "cells": self.cells, **fields}
         self.instructions.append(tuple(fields.get(name, 0) for name in INSTRUCTION.names or ()))
 
     def reserve(self, count: int) -> list[int]:
@@ -84,10 +86,10 @@ class ProgramWriter:
         return [start + i * self.stride for i in range(count)]
 
     def keep(self, count: int, multiple: int = 1) -> int:
-        """Room for numbers that the reverse sweep reads, but never accumulates into."""
+        """Room for what the reverse sweep reads, counted from the end of the nodes."""
         start = padded(self.kept_count, multiple)
         self.kept_count = start + padded(count, multiple)
-        return _AFTER_NODES + start
+        return start
 
     def _numbers(self, count: int) -> int:
         start = self.number_count
@@ -120,14 +122,14 @@ class ProgramWriter:
         return self._from_numbers(codes.STENCIL, weights, a=value)
 
     def apply(self, operation: str, *operands: int) -> int:
-        kept = self.keep(2 * self.cells)
-        return self._value(_CODES[operation], a=operands[0], b=operands[-1], kept=kept)
+        slopes = self.keep(2 * self.cells)
+        return self._value(_CODES[operation], a=operands[0], b=operands[-1], slopes=slopes)
 
     def network(self, network: Any, values: list[int], out: list[int] | None = None) -> list[int]:
         if values[0] or values != list(range(0, len(values) * self.stride, self.stride)):
             gathered = self.reserve(len(values))
             for to, value in zip(gathered, values, strict=True):
-                self.write(codes.COPY, out=to, a=value, b=value, kept=self.keep(2 * self.cells))
+                self.write(codes.COPY, out=to, a=value, b=value, slopes=self.keep(2 * self.cells))
             values = gathered
         for depth, outputs in enumerate(network.widths[1:]):
             is_last = depth == len(network.widths) - 2
@@ -137,55 +139,64 @@ class ProgramWriter:
         return values
 
     def _layer(self, network: Any, depth: int, values: list[int], results: list[int]) -> None:
-        """One instruction turns the nodes into features, and another mixes the features."""
-        on_grid, is_kan = self.cells > 1, isinstance(network, KAN)
-        inputs, outputs = len(values), len(results)
-        count = padded(inputs * self.stride)
-        block = inputs if on_grid else count  # Columns of weights for each kind of feature.
-        kinds = network.basis.size + 1 if is_kan else 1
-        used = kinds * block + (not is_kan)  # An MLP has one more column, for its bias.
-        width = padded(used, _TILE)
-        features, slopes = self.keep(width * self.stride, _TILE), self.keep(kinds * count, LANES)
-
-        expand = {"out": features, "a": values[0], "kept": slopes, "count": count, "rows": kinds}
-        if is_kan:
-            basis = network.basis
-            self.write(
-                codes.GAUSSIANS if basis.basis == "rbf" else codes.BSPLINES,
-                grid=basis.grid,
-                softsign=basis.normaliser == "softsign",
-                sharpness=SHARPNESS[basis.rbf_width],
-                **expand,
-            )
+        outputs, features = len(results), _features(network, depth)
+        bias = self._numbers(outputs)
+        step = _MOST_INPUTS if self.cells == 1 else len(values)
+        parts = [  # The first part starts from the bias, and the others add to it.
+            self._part(values[first : first + step], results, -1 if first else bias, **features)
+            for first in range(0, len(values), step)
+        ]
+        places = np.concatenate(parts, axis=1)
+        if isinstance(network, KAN):
+            self.places[network.layers[depth].swish_weight] = places[..., 0]
+            self.places[network.layers[depth].basis_weight] = places[..., 1:]
         else:
-            self.write(
-                codes.TANH_NODES if depth else codes.PLAIN_NODES, width=self.stride, **expand
-            )
+            self.places[network.weights[depth]] = places[..., 0]
+            self.places[network.biases[depth]] = bias + np.arange(outputs)
 
-        start = self._numbers(padded(outputs) * width)
+    def _part(
+        self, values: list[int], results: list[int], bias: int, kinds: int, **fields: Any
+    ) -> Array:
+        """Write one instruction for these inputs. Returns the places of its weights, by edge."""
+        outputs, count = len(results), padded(len(values) * self.stride)
+        output, source, kind = np.ogrid[:outputs, : len(values), :kinds]
+        if self.cells == 1:  # See `layers` for this order.
+            width, within = padded(count * kinds, _TILE), output % 4
+            tile = np.where(output - within + 2 < outputs, 4, 2)
+            turn = (source // LANES * kinds + kind) * tile + within
+            places = (output - within) * width + turn * LANES + source % LANES
+        else:
+            width = len(values) * padded(kinds)
+            places = output * width + source * padded(kinds) + kind
+        start = self._numbers(padded(outputs, 2) * width)
+        self.most_features = max(self.most_features, count * kinds)
         self.write(
-            codes.MIX_CELLS if on_grid else codes.MIX,
             out=results[0],
-            a=features,
-            kept=self.keep(outputs, LANES),
+            a=values[0],
+            features=self.keep(count * kinds, _TILE),
+            slopes=self.keep(count * (padded(outputs) if self.cells == 1 else outputs), _TILE),
+            pulls=self.keep(outputs, LANES),
             numbers=start,
-            count=self.stride,
-            rows=outputs,
+            blocks=count // LANES,
+            outputs=outputs,
+            kinds=kinds,
             width=width,
-            features=used,
+            bias=bias,
+            **fields,
         )
-        first_kind = start + np.add.outer(width * np.arange(outputs), np.arange(inputs))
-        self.places.update(_weight_places(network, depth, first_kind, block))
+        return start + places
 
 
-def _weight_places(
-    network: Any, depth: int, first_kind: Array, block: int
-) -> Iterator[tuple[nn.Parameter, Array]]:
-    """Where a layer's weights go, given the places of those on the first kind of feature."""
-    if isinstance(network, KAN):
-        layer, later_kinds = network.layers[depth], np.arange(1, network.basis.size + 1)
-        yield layer.swish_weight, first_kind
-        yield layer.basis_weight, first_kind[..., None] + block * later_kinds
-    else:
-        yield network.weights[depth], first_kind
-        yield network.biases[depth], first_kind[:, 0] + block
+def _features(network: Any, depth: int) -> dict[str, Any]:
+    """The fields of an instruction that say which features a layer's weights multiply."""
+    if not isinstance(network, KAN):
+        return {"code": codes.TANH_NODES if depth else codes.PLAIN_NODES, "kinds": 1}
+    basis, sharpness = network.basis, SHARPNESS[network.basis.rbf_width]
+    return {
+        "code": codes.GAUSSIANS if basis.basis == "rbf" else codes.BSPLINES,
+        "kinds": basis.size + 1,
+        "grid": basis.grid,
+        "softsign": basis.normaliser == "softsign",
+        "sharpness": sharpness,
+        "ratio_step": math.exp(-2 * sharpness),
+    }

@@ -1,44 +1,58 @@
 """The three questions that Python asks the kernels: trajectory, gradient and sensitivities.
 
-`states` has one row for each output time. The caller puts the start of each segment in its first
-row; `bounds` lists those rows, and then the end. Each function returns the status of the solve.
+`states` gets one row for each output time. `bounds` lists the first row of each segment, and then
+the end; `tries` limits each segment's steps. Each function returns the status of the solve.
 """
 
-from kanode.data.trajectory import Array
+from kanode.engines.compiled.derivatives import push_step, replay, reverse_step, state_adjoint
 from kanode.engines.compiled.instructions import Program
-from kanode.engines.compiled.jit import entry_point, inlined
-from kanode.engines.compiled.lanes import at
-from kanode.engines.compiled.products import clear
-from kanode.engines.compiled.tsit5 import (
-    SOLVED,
-    Work,
-    advance,
-    begin,
-    replay,
-    reverse_step,
-    rewind,
-    state_adjoint,
-)
+from kanode.engines.compiled.jit import Cube, Indices, Matrix, Vector, entry_point, inlined, kernel
+from kanode.engines.compiled.lanes import Pointer, at, clear
+from kanode.engines.compiled.tsit5 import SOLVED, Work, advance, begin, rewind
 
 
-@inlined
+@kernel
+def set_parameters(program: Program, work: Work, parameters: Vector) -> None:
+    numbers, values = at(work.numbers, 0), at(parameters, 0)
+    for index, place in enumerate(program.places):
+        numbers[place] = values[index]
+
+
+@kernel
+def get_gradient(program: Program, work: Work, out: Pointer) -> None:
+    gradient = at(work.gradient, 0)
+    for index, place in enumerate(program.places):
+        out[index] = gradient[place]
+
+
+@kernel
 def solve_segment(
-    program: Program, work: Work, first: int, end: int, tries: int, states: Array
+    program: Program, work: Work, start: Vector, first: int, end: int, tries: int, states: Matrix
 ) -> int:
-    count = len(program.slots)
-    begin(program, work, at(states, first * count), tries)
+    for state in range(len(start)):
+        states[first, state] = start[state]
+    begin(program, work, at(start, 0), tries)
     for row in range(first + 1, end):
-        status = advance(program, work, row - 1, at(states, row * count))
+        status = advance(program, work, row - 1, at(states[row], 0))
         if status != SOLVED:
             return status
     return SOLVED
 
 
 @entry_point
-def trajectories(program: Program, work: Work, bounds: Array, tries: Array, states: Array) -> int:
+def trajectories(
+    program: Program,
+    work: Work,
+    bounds: Indices,
+    tries: Indices,
+    parameters: Vector,
+    starts: Matrix,
+    states: Matrix,
+) -> int:
+    set_parameters(program, work, parameters)
     for segment in range(len(tries)):
         first, end = bounds[segment], bounds[segment + 1]
-        status = solve_segment(program, work, first, end, tries[segment], states)
+        status = solve_segment(program, work, starts[segment], first, end, tries[segment], states)
         if status != SOLVED:
             return status
     return SOLVED
@@ -48,35 +62,90 @@ def trajectories(program: Program, work: Work, bounds: Array, tries: Array, stat
 def gradients(
     program: Program,
     work: Work,
-    bounds: Array,
-    tries: Array,
-    states: Array,
-    targets: Array,
-    weights: Array,
-    gradient: Array,
-    start_gradients: Array,
+    bounds: Indices,
+    tries: Indices,
+    parameters: Vector,
+    starts: Matrix,
+    states: Matrix,
+    targets: Matrix,
+    weights: Matrix,
+    by_parameters: Vector,
+    by_starts: Matrix,
 ) -> tuple[int, float]:
     """The sum of (weights * (states - targets))**2, and its gradients."""
-    loss, adjoint = 0.0, state_adjoint(program, work)
-    clear(at(gradient, 0), len(gradient))
+    loss, adjoint, gradient = 0.0, state_adjoint(program, work), at(work.gradient, 0)
+    set_parameters(program, work, parameters)
+    clear(gradient, len(work.gradient))
     for segment in range(len(tries)):
         first, end = bounds[segment], bounds[segment + 1]
-        status = solve_segment(program, work, first, end, tries[segment], states)
+        status = solve_segment(program, work, starts[segment], first, end, tries[segment], states)
         if status != SOLVED:
             return status, loss
         clear(adjoint, program.size)
         step = work.clock[0].steps - 1
         for row in range(end - 1, first - 1, -1):
             while step >= 0 and work.log[step].interval == row:
-                reverse_step(program, work, step, at(gradient, 0))
+                reverse_step(program, work, step, gradient)
                 step -= 1
             for state, slot in enumerate(program.slots):
                 residual = weights[row, state] * (states[row, state] - targets[row, state])
                 loss += residual * residual
                 adjoint[slot] += 2 * weights[row, state] * residual
         for state, slot in enumerate(program.slots):
-            start_gradients[segment, state] = adjoint[slot]
+            by_starts[segment, state] = adjoint[slot]
+    get_gradient(program, work, at(by_parameters, 0))
     return SOLVED, loss
+
+
+@kernel
+def add_multiple(out: Vector, factor: float, values: Vector) -> None:
+    for i in range(len(out)):
+        out[i] += factor * values[i]
+
+
+@inlined
+def chain_backwards(program: Program, work: Work, before: Matrix, now: Matrix) -> None:
+    """One reverse sweep for each state, joined to the row before by the chain rule."""
+    adjoint, gradient, steps = (
+        state_adjoint(program, work),
+        at(work.gradient, 0),
+        work.clock[0].steps,
+    )
+    for state, seed in enumerate(program.slots):
+        if state and steps > work.window:
+            replay(program, work, steps - 1)
+        clear(gradient, len(work.gradient))
+        clear(adjoint, program.size)
+        adjoint[seed] = 1.0
+        for step in range(steps - 1, -1, -1):
+            reverse_step(program, work, step, gradient)
+        total = at(now[state], 0)
+        get_gradient(program, work, total)
+        for column in range(len(program.places), now.shape[1]):
+            total[column] = 0.0
+        for source, slot in enumerate(program.slots):
+            add_multiple(now[state], adjoint[slot], before[source])
+
+
+@inlined
+def chain_forwards(program: Program, work: Work, before: Matrix, now: Matrix) -> None:
+    """One forward sweep for each parameter, which is far cheaper on a grid of many cells."""
+    tangent, steps = state_adjoint(program, work), work.clock[0].steps
+    for state in range(now.shape[0]):
+        for column in range(now.shape[1]):
+            now[state, column] = before[state, column]
+    for first in range(0, steps, work.window):
+        end = min(first + work.window, steps)
+        if steps > work.window:
+            replay(program, work, end - 1)
+        for column, place in enumerate(program.places):
+            clear(tangent, program.size)
+            for state, slot in enumerate(program.slots):
+                tangent[slot] = now[state, column]
+            for step in range(first, end):
+                push_step(program, work, step, place, tangent)
+            for state, slot in enumerate(program.slots):
+                now[state, column] = tangent[slot]
 
 
 @entry_point
@@ -84,45 +153,32 @@ def sensitivities(
     program: Program,
     work: Work,
     first: int,
-    opens: Array,
-    states: Array,
-    places: Array,
-    gradient: Array,
-    out: Array,
+    opens: Indices,
+    parameters: Vector,
+    states: Matrix,
+    out: Cube,
 ) -> int:
     """d(state)/d(parameters, start of its segment) for the rows from `first` on, into out[1:].
 
-    One reverse sweep for each state differentiates one interval. The chain rule joins it to the
-    row before, so the cost is linear in the number of rows, and a long series can go in blocks:
-    out[0] is the row before `first`. Where a row opens a segment, `opens` has its allowed tries.
+    Each row follows from the one before, so the cost is linear in the rows, and a long series can
+    go in blocks: out[0] is the row before `first`. Where a row opens a segment, `opens` has its
+    tries and `states` its start. If `out` has no columns for the start, the sweeps go forwards.
     """
-    count, parameters = len(program.slots), len(places)
-    adjoint, clock = state_adjoint(program, work), work.clock[0]
+    set_parameters(program, work, parameters)
     for index in range(1, len(out)):
         row, before, now = first + index - 1, out[index - 1], out[index]
         if opens[row]:
-            begin(program, work, at(states, row * count), opens[row])
-            for state in range(count):
-                for column in range(parameters + count):
-                    now[state, column] = column == parameters + state
+            begin(program, work, at(states[row], 0), opens[row])
+            for state in range(now.shape[0]):
+                for column in range(now.shape[1]):
+                    now[state, column] = column == len(parameters) + state
             continue
-        rewind(program, work, at(states, (row - 1) * count))
-        status = advance(program, work, row - 1, at(states, row * count))
+        rewind(program, work, at(states[row - 1], 0))
+        status = advance(program, work, row - 1, at(states[row], 0))
         if status != SOLVED:
             return status
-        for state in range(count):
-            if state and clock.steps > work.window:
-                replay(program, work, clock.steps - 1)
-            clear(at(gradient, 0), len(gradient))
-            clear(adjoint, program.size)
-            adjoint[program.slots[state]] = 1.0
-            for step in range(clock.steps - 1, -1, -1):
-                reverse_step(program, work, step, at(gradient, 0))
-            total = at(now[state], 0)
-            for column in range(parameters + count):
-                total[column] = gradient[places[column]] if column < parameters else 0.0
-            for source, slot in enumerate(program.slots):
-                factor, earlier = adjoint[slot], at(before[source], 0)
-                for column in range(parameters + count):
-                    total[column] += factor * earlier[column]
+        if now.shape[1] == len(parameters):
+            chain_forwards(program, work, before, now)
+        else:
+            chain_backwards(program, work, before, now)
     return SOLVED

@@ -1,4 +1,4 @@
-"""Tsit5, the Runge-Kutta pair of order 5(4), and the exact adjoint of its steps.
+"""Tsit5, the Runge-Kutta pair of order 5(4), with error control.
 
 Ch. Tsitouras, "Runge-Kutta pairs of order 5(4) satisfying only the first column simplifying
 assumption", Computers & Mathematics with Applications 62 (2011) 770-775.
@@ -9,16 +9,16 @@ the start of each window, and the reverse sweep replays the window from there.
 """
 
 import math
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
+import numba
 import numpy as np
 
 from kanode.data.trajectory import Array
 from kanode.engines.compiled.instructions import Program
-from kanode.engines.compiled.interpreter import add_weight_gradients, evaluate, reverse
-from kanode.engines.compiled.jit import inlined, kernel
-from kanode.engines.compiled.lanes import LANES, Pointer, at, load, spread, store
-from kanode.engines.compiled.products import clear, copy
+from kanode.engines.compiled.interpreter import evaluate
+from kanode.engines.compiled.jit import Cube, Vector, inlined, kernel
+from kanode.engines.compiled.lanes import LANES, Pointer, at, clear, copy, load, store
 
 STAGES = 6
 # fmt: off
@@ -57,17 +57,19 @@ CLOCK = np.dtype(
 class Work(NamedTuple):
     """The settings of a solve, and the memory it works in."""
 
-    times: Array
-    inputs: Array  # For each interval and input, a cubic in the time since the interval began.
-    atol: Array
+    numbers: Vector
+    gradient: Vector  # Laid out like the numbers.
+    times: Vector
+    inputs: Cube  # For each interval and input, a cubic in the time since the interval began.
+    atol: Vector
     rtol: float
     fixed_step: float  # Zero for adaptive steps.
     window: int
-    clock: Array
-    log: Array  # The accepted steps. It is empty if no reverse sweep will follow.
-    checkpoints: Array
-    tape: Array
-    adjoints: Array  # Of the seven stage states, followed by that of one row.
+    clock: Annotated[Array, numba.from_dtype(CLOCK)[::1]]
+    log: Annotated[Array, numba.from_dtype(STEP)[::1]]  # Empty if no derivative will be asked for.
+    checkpoints: Vector
+    tape: Vector
+    scratch: Vector  # Room for seven states, and then for the derivatives of one row.
 
 
 @inlined
@@ -96,6 +98,11 @@ def current_row(program: Program, work: Work) -> Pointer:
     return at(work.tape, work.clock[0].place * STAGES * program.row)
 
 
+@inlined
+def row_scratch(program: Program, work: Work) -> Pointer:
+    return at(work.scratch, (STAGES + 1) * program.size)
+
+
 @kernel
 def take_step(program: Program, work: Work, place: int, interval: int, t: float, h: float) -> None:
     """Fill in the stages of the step at one place on the tape."""
@@ -110,13 +117,13 @@ def take_step(program: Program, work: Work, place: int, interval: int, t: float,
             value = c[0] + s * (c[1] + s * (c[2] + s * c[3]))
             for cell in range(program.cells):
                 row[2 * size + i * program.cells + cell] = value
-        evaluate(program.instructions, at(program.numbers, 0), row)
+        evaluate(program.instructions, at(work.numbers, 0), row, row_scratch(program, work))
 
 
 @inlined
 def step_error(program: Program, work: Work, h: float) -> float:
     """The mean square of the step's error, in units of the tolerance. NaN if it overflowed."""
-    before, error = current_row(program, work), at(work.adjoints, 0)
+    before, error = current_row(program, work), at(work.scratch, 0)
     after, rates = at(before, STAGES * program.row), at(before, program.size)
     clear(error, program.size)
     add_stages(error, h, at(ERROR, 0), 1, rates, program.row, STAGES + 1, program.size, error)
@@ -204,45 +211,3 @@ def record(program: Program, work: Work, h: float) -> None:
             copy(checkpoint, at(work.tape, 0), program.size)
     clock.steps += 1
     clock.place += 1
-
-
-@kernel
-def replay(program: Program, work: Work, last: int) -> None:
-    """Put the window that ends with step `last` back on the tape."""
-    number, last_place = divmod(last, work.window)
-    copy(at(work.tape, 0), at(work.checkpoints, number * program.size), program.size)
-    for place in range(last_place + 1):
-        step = work.log[last - last_place + place]
-        take_step(program, work, place, step.interval, step.time, step.size)
-
-
-@inlined
-def state_adjoint(program: Program, work: Work) -> Pointer:
-    """The derivative of the loss with respect to the state that the sweep has reached."""
-    return at(work.adjoints, STAGES * program.size)
-
-
-@kernel
-def reverse_step(program: Program, work: Work, number: int, gradient: Pointer) -> None:
-    """Carry the state's adjoint back across one step, and add the step's part of the gradient."""
-    place, steps, size = number % work.window, work.clock[0].steps, program.size
-    if place == work.window - 1 and number < steps - 1:
-        replay(program, work, number)
-    stages, row_adjoint = at(work.adjoints, 0), at(work.adjoints, (STAGES + 1) * size)
-    h, rate = work.log[number].size, at(row_adjoint, size)
-    for stage in range(STAGES - 1, -1, -1):
-        # This stage's rate fed every later stage, and the result: read A down its column.
-        column, later = at(A, (stage + 1) * STAGES + stage), at(stages, (stage + 1) * size)
-        clear(row_adjoint, program.nodes)
-        add_stages(rate, h, column, STAGES, later, size, STAGES - stage, size, rate)
-        row = at(work.tape, (place * STAGES + stage) * program.row)
-        reverse(program.instructions, at(program.numbers, 0), row, row_adjoint, gradient)
-        copy(at(stages, stage * size), row_adjoint, size)
-    for i in range(0, size, LANES):
-        total = spread(0.0)
-        for stage in range(STAGES + 1):
-            total += load(stages, stage * size + i)
-        store(state_adjoint(program, work), i, total)
-    if place == 0:
-        rows = STAGES * min(work.window, steps - number)
-        add_weight_gradients(program.instructions, at(work.tape, 0), program.row, rows, gradient)

@@ -1,0 +1,63 @@
+"""The exact derivatives of Tsit5's steps, with the step sizes held as they were taken."""
+
+from kanode.engines.compiled.instructions import Program
+from kanode.engines.compiled.interpreter import add_weight_gradients, push, reverse
+from kanode.engines.compiled.jit import inlined, kernel
+from kanode.engines.compiled.lanes import LANES, Pointer, at, clear, copy, load, spread, store
+from kanode.engines.compiled.tsit5 import STAGES, A, Work, add_stages, row_scratch, take_step
+
+
+@kernel
+def replay(program: Program, work: Work, last: int) -> None:
+    """Put the window that ends with step `last` back on the tape."""
+    number, last_place = divmod(last, work.window)
+    copy(at(work.tape, 0), at(work.checkpoints, number * program.size), program.size)
+    for place in range(last_place + 1):
+        step = work.log[last - last_place + place]
+        take_step(program, work, place, step.interval, step.time, step.size)
+
+
+@inlined
+def state_adjoint(program: Program, work: Work) -> Pointer:
+    """The derivative of the loss with respect to the state that the sweep has reached."""
+    return at(work.scratch, STAGES * program.size)
+
+
+@kernel
+def reverse_step(program: Program, work: Work, number: int, gradient: Pointer) -> None:
+    """Carry the state's adjoint back across one step, and add the step's part of the gradient."""
+    place, steps, size = number % work.window, work.clock[0].steps, program.size
+    if place == work.window - 1 and number < steps - 1:
+        replay(program, work, number)
+    stages, row_adjoint = at(work.scratch, 0), row_scratch(program, work)
+    h, rate = work.log[number].size, at(row_adjoint, size)
+    for stage in range(STAGES - 1, -1, -1):
+        # This stage's rate fed every later stage, and the result: read A down its column.
+        column, later = at(A, (stage + 1) * STAGES + stage), at(stages, (stage + 1) * size)
+        clear(row_adjoint, program.nodes)
+        add_stages(rate, h, column, STAGES, later, size, STAGES - stage, size, rate)
+        row = at(work.tape, (place * STAGES + stage) * program.row)
+        reverse(program.instructions, at(work.numbers, 0), row, row_adjoint, gradient)
+        copy(at(stages, stage * size), row_adjoint, size)
+    for i in range(0, size, LANES):
+        total = spread(0.0)
+        for stage in range(STAGES + 1):
+            total += load(stages, stage * size + i)
+        store(state_adjoint(program, work), i, total)
+    if place == 0:
+        rows = STAGES * min(work.window, steps - number)
+        add_weight_gradients(program.instructions, at(work.tape, 0), program.row, rows, gradient)
+
+
+@kernel
+def push_step(program: Program, work: Work, number: int, place: int, tangent: Pointer) -> None:
+    """Carry d(state)/d(the number at `place`) forward across a step that is on the tape."""
+    size, h, first = program.size, work.log[number].size, number % work.window * STAGES
+    rates, row_tangent = at(work.scratch, 0), row_scratch(program, work)
+    for stage in range(STAGES):
+        clear(row_tangent, program.nodes)
+        add_stages(row_tangent, h, at(A, stage * STAGES), 1, rates, size, stage, size, tangent)
+        row = at(work.tape, (first + stage) * program.row)
+        push(program.instructions, at(work.numbers, 0), row, row_tangent, place)
+        copy(at(rates, stage * size), at(row_tangent, size), size)
+    add_stages(tangent, h, at(A, STAGES * STAGES), 1, rates, size, STAGES, size, tangent)

@@ -1,0 +1,104 @@
+"""The instructions that formulas and finite differences are made of, one cell at a time."""
+
+import math
+from typing import Any
+
+from kanode.engines.compiled import instructions as codes
+from kanode.engines.compiled.jit import inlined
+from kanode.engines.compiled.lanes import Pointer, at
+
+
+@inlined
+def arithmetic(code: int, a: float, b: float) -> tuple[float, float, float]:
+    """The result of one operation, and its derivatives with respect to a and b."""
+    if code == codes.MULTIPLY:
+        return a * b, b, a
+    if code == codes.ADD:
+        return a + b, 1.0, 1.0
+    if code == codes.COPY:
+        return a, 1.0, 0.0
+    if code == codes.DIVIDE:
+        return a / b, 1 / b, -a / (b * b)
+    if code == codes.POWER:
+        power = a**b
+        slope = b * power / a if a != 0 else (1.0 if b == 1 else 0.0)
+        return power, slope, power * math.log(a) if a > 0 else 0.0
+    if code == codes.SIN:
+        return math.sin(a), math.cos(a), 0.0
+    if code == codes.COS:
+        return math.cos(a), -math.sin(a), 0.0
+    if code == codes.EXP:
+        return math.exp(a), math.exp(a), 0.0
+    if code == codes.LOG:
+        return math.log(a), 1 / a, 0.0
+    if code == codes.TANH:
+        return math.tanh(a), 1 - math.tanh(a) ** 2, 0.0
+    if code == codes.ABS:
+        return abs(a), math.copysign(1.0, a) if a != 0 else 0.0, 0.0
+    return math.atan(a), 1 / (1 + a * a), 0.0
+
+
+@inlined
+def neighbours(cell: int, count: int) -> tuple[int, int]:
+    """The cells on either side. They wrap round; at a wall the stencil's weight is zero."""
+    return cell - 1 if cell else count - 1, cell + 1 if cell + 1 < count else 0
+
+
+@inlined
+def differences(weights: Pointer, values: Pointer, cell: int, count: int) -> float:
+    left, right = neighbours(cell, count)
+    weight = at(weights, 3 * cell)
+    return weight[0] * values[left] + weight[1] * values[cell] + weight[2] * values[right]
+
+
+@inlined
+def evaluate(op: Any, numbers: Pointer, row: Pointer) -> None:
+    code, cells, out, a = op.code, op.cells, at(row, op.out), at(row, op.a)
+    if code >= codes.COPY:
+        b, slopes = at(row, op.b), at(row, op.slopes)
+        for i in range(cells):
+            out[i], slopes[2 * i], slopes[2 * i + 1] = arithmetic(code, a[i], b[i])
+    elif code == codes.STENCIL:
+        for i in range(cells):
+            out[i] = differences(at(numbers, op.numbers), a, i, cells)
+    else:
+        for i in range(cells):
+            out[i] = numbers[op.numbers + (i if code == codes.PROFILE else 0)]
+
+
+@inlined
+def reverse(op: Any, numbers: Pointer, row: Pointer, adjoint: Pointer, gradient: Pointer) -> None:
+    code, cells, out, a = op.code, op.cells, at(adjoint, op.out), at(adjoint, op.a)
+    if code >= codes.COPY:
+        b, slopes = at(adjoint, op.b), at(row, op.slopes)
+        for i in range(cells):
+            pull = out[i]
+            a[i] += pull * slopes[2 * i]
+            b[i] += pull * slopes[2 * i + 1]
+    elif code == codes.STENCIL:
+        for i in range(cells):
+            left, right = neighbours(i, cells)
+            pull, weight = out[i], at(numbers, op.numbers + 3 * i)
+            a[left] += pull * weight[0]
+            a[i] += pull * weight[1]
+            a[right] += pull * weight[2]
+    elif code == codes.NUMBER:
+        total = 0.0
+        for i in range(cells):
+            total += out[i]
+        gradient[op.numbers] += total
+
+
+@inlined
+def push(op: Any, numbers: Pointer, row: Pointer, tangent: Pointer, place: int) -> None:
+    code, cells, out, a = op.code, op.cells, at(tangent, op.out), at(tangent, op.a)
+    if code >= codes.COPY:
+        b, slopes = at(tangent, op.b), at(row, op.slopes)
+        for i in range(cells):
+            out[i] = slopes[2 * i] * a[i] + slopes[2 * i + 1] * b[i]
+    elif code == codes.STENCIL:
+        for i in range(cells):
+            out[i] = differences(at(numbers, op.numbers), a, i, cells)
+    elif op.numbers == place:
+        for i in range(cells):
+            out[i] = 1.0

@@ -1,0 +1,78 @@
+"""A network's layer at every point of a grid. The lanes are four cells, which share weights.
+
+The blocks run through all the cells of one input, and then those of the next.
+"""
+
+from typing import Any
+
+from kanode.engines.compiled.jit import inlined
+from kanode.engines.compiled.lanes import LANES, Pointer, at, load, spread, store, totals
+
+
+@inlined
+def shape(op: Any) -> tuple[int, int, int]:
+    """The blocks in one value, the number of inputs, and the padded weights on one edge."""
+    blocks = (op.cells + LANES - 1) // LANES
+    inputs = op.blocks // blocks
+    return blocks, inputs, op.width // inputs
+
+
+@inlined
+def mix(op: Any, numbers: Pointer, row: Pointer, slopes: Pointer) -> None:
+    (blocks, inputs, per_edge), features = shape(op), at(row, op.features)
+    for output in range(op.outputs):
+        for cells in range(blocks):
+            total = spread(numbers[op.bias + output])
+            for source in range(inputs):
+                block = source * blocks + cells
+                weights = at(numbers, op.numbers + output * op.width + source * per_edge)
+                slope = spread(0.0)
+                for kind in range(op.kinds):
+                    total += weights[kind] * load(features, (block * op.kinds + kind) * LANES)
+                    slope += weights[kind] * load(slopes, (block * op.kinds + kind) * LANES)
+                store(row, op.slopes + (output * op.blocks + block) * LANES, slope)
+            store(row, op.out + (output * blocks + cells) * LANES, total)
+
+
+@inlined
+def reverse(op: Any, row: Pointer, adjoint: Pointer, gradient: Pointer) -> None:
+    blocks, inputs, per_edge = shape(op)
+    for output in range(op.outputs):
+        pulls, bias = at(adjoint, op.out + output * blocks * LANES), 0.0
+        for cell in range(op.cells):
+            bias += pulls[cell]
+        gradient[op.bias + output] += bias
+        for source in range(inputs):
+            first = source * blocks
+            x = at(adjoint, op.a + first * LANES)
+            slopes = at(row, op.slopes + (output * op.blocks + first) * LANES)
+            for i in range(0, blocks * LANES, LANES):
+                store(x, i, load(x, i) + load(pulls, i) * load(slopes, i))
+            weights = at(gradient, op.numbers + output * op.width + source * per_edge)
+            for kind in range(0, op.kinds, LANES):  # Any overrun lands on padding.
+                a = b = c = d = spread(0.0)
+                for cells in range(blocks):
+                    pull = load(pulls, cells * LANES)
+                    features = at(row, op.features + ((first + cells) * op.kinds + kind) * LANES)
+                    a, b = a + pull * load(features, 0), b + pull * load(features, LANES)
+                    c, d = (
+                        c + pull * load(features, 2 * LANES),
+                        d + pull * load(features, 3 * LANES),
+                    )
+                store(weights, kind, load(weights, kind) + totals(a, b, c, d))
+
+
+@inlined
+def push(op: Any, row: Pointer, tangent: Pointer, place: int) -> None:
+    blocks, inputs, per_edge = shape(op)
+    for output in range(op.outputs):
+        for cells in range(blocks):
+            total = spread(1.0 if place == op.bias + output else 0.0)
+            for source in range(inputs):
+                block = source * blocks + cells
+                slope = load(row, op.slopes + (output * op.blocks + block) * LANES)
+                total += slope * load(tangent, op.a + block * LANES)
+                kind = place - (op.numbers + output * op.width + source * per_edge)
+                if 0 <= kind < op.kinds:
+                    total += load(row, op.features + (block * op.kinds + kind) * LANES)
+            store(tangent, op.out + (output * blocks + cells) * LANES, total)
