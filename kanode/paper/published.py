@@ -62,6 +62,7 @@ MLP_SLOPE = -2  # The MLPs are said to converge more slowly than this.
 
 SPARSITY_PENALTY, PRUNING_THRESHOLD = 5e-4, 1e-2
 PRUNED_WIDTH, PRUNED_PARAMETERS = 3, 72
+STRAIGHT_EDGES = 3  # in the first layer of Table A1
 EQ_13 = {"x": "1.495*x - 0.986*x*y", "y": "0.970*x*y - 2.929*y"}
 EQ_13_COEFFICIENTS = {"alpha": 1.495, "beta": 0.986, "gamma": 0.970, "delta": 2.929}
 GENERALISATION_ORDER = ["MLP", "dense KAN", "sparse KAN", "symbolic KAN", "formula"]  # worst first

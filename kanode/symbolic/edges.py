@@ -125,10 +125,15 @@ def _composed(edges: Sequence[Edge], widths: list[int], nodes: list[Expr]) -> li
     return nodes
 
 
-def _values(formula: Expr, curve: Curve) -> Array:
-    function = sympy.lambdify(sympy.Symbol(curve.source_name), formula, "numpy", dummify=True)
+def values_of(formula: Expr, arguments: Array, names: Sequence[str]) -> Array:
+    """The formula at each row of `arguments`."""
+    function = sympy.lambdify(list(map(sympy.Symbol, names)), formula, "numpy", dummify=True)
     with np.errstate(all="ignore"):
-        return np.broadcast_to(function(curve.x), curve.x.shape)
+        return np.broadcast_to(function(*arguments.T), len(arguments))
+
+
+def _values(formula: Expr, curve: Curve) -> Array:
+    return values_of(formula, curve.x[:, None], [curve.source_name])
 
 
 def _gap(formula: Expr, curve: Curve) -> float:

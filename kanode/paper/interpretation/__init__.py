@@ -1,0 +1,1 @@
+"""Section III.1.2 and Appendix A: pruning, formulas and generalisation."""

@@ -1,0 +1,89 @@
+"""PySR's Pareto tables as stored runs, so that the book needs no Julia."""
+
+import time
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from pandas import DataFrame
+
+from kanode.data.trajectory import Array, Data
+from kanode.model.ode_model import ODEModel
+from kanode.paper.runs import Result, Run
+from kanode.symbolic.edges import values_of
+from kanode.symbolic.pysr import ParetoTable, PySR
+
+
+class Problem(NamedTuple):
+    arguments: Array
+    names: list[str]
+    values: Array
+
+
+@dataclass(frozen=True, kw_only=True)
+class PySRRun(Run):
+    """Search for formulas in a trained model. The loss is that of each table's last formula."""
+
+    trained: Run
+    search: PySR = PySR()
+
+    in_main_process = True
+
+    @abstractmethod
+    def problems(self, model: ODEModel) -> dict[str, Problem]:
+        """The samples for each table, by its label."""
+
+    @property
+    def cost(self) -> float:
+        return 20.0
+
+    def obstacle(self) -> str | None:
+        return None if self.search.available else "PySR is not installed; `make pysr` installs it."
+
+    def compute(self, *earlier: Result) -> Result:
+        began, rows, version = time.perf_counter(), [], ""
+        for label, problem in self.problems(earlier[0].model).items():
+            saved = self.search.table(*problem).to_json()
+            rows += [(label, *row, "PySR") for row in saved["rows"]]
+            version = saved["version"]
+        table = DataFrame(rows, columns=["of", "complexity", "loss", "formula", "search"])
+        result = Result(0.0, table=table, provenance={"pysr": version})
+        result.loss = self.evaluate(result, *earlier)
+        result.cpu_seconds = time.perf_counter() - began  # Wall time: the work is the worker's.
+        return result
+
+    def evaluate(self, result: Result, *earlier: Result) -> float:
+        tables, errors = pareto_tables(result), []
+        for label, (arguments, names, values) in self.problems(earlier[0].model).items():
+            fitted = values_of(tables[label].formulas[-1], arguments, names)
+            errors.append(np.mean((fitted - values) ** 2))
+        return float(np.mean(errors))
+
+
+@dataclass(frozen=True, kw_only=True)
+class FieldSearch(PySRRun):
+    """A table for each rate of the learned term. Subclass it with a `name` and the `data`."""
+
+    @abstractmethod
+    def data(self) -> Data:
+        """The runs along which the network is sampled."""
+
+    def problems(self, model: ODEModel) -> dict[str, Problem]:
+        from kanode.symbolic.samples import sample_learned_term
+
+        samples = sample_learned_term(model, self.data())
+        return {
+            name: Problem(samples.arguments, samples.argument_names, rates)
+            for name, rates in zip(samples.rate_names, samples.rates.T, strict=True)
+        }
+
+
+def pareto_tables(result: Result) -> dict[str, ParetoTable]:
+    """The tables of a `PySRRun`, by label."""
+    assert result.table is not None
+    columns, version = ["complexity", "loss", "formula"], result.provenance["pysr"]
+    return {
+        str(label): ParetoTable.from_json({"rows": rows[columns].to_numpy(), "version": version})
+        for label, rows in result.table.groupby("of", sort=False)
+    }
