@@ -64,8 +64,7 @@ def _training_error(run: surrogates.Surrogate, result: Result) -> float:
 
 
 def _errors_in_time(run: surrogates.Surrogate, result: Result) -> np.ndarray:
-    """The relative error at t = 0, 0.01, 0.02 and so on to the end."""
-    t = np.arange(0, run.problem.end + 1e-9, 0.01)
+    t = run.problem.fine_times
     truth = run.problem.solve(t)
     return relative_error(run.predict(result, truth[0], t), truth, axis=1)
 
@@ -106,7 +105,7 @@ def _judge_early_stop(results: Results, seeds: range) -> Finding:
 def _judge_error_pattern(results: Results, seeds: range) -> Finding:
     runs = [surrogates.paper_run(ALLEN_CAHN, seed) for seed in seeds]
     ratio = spread([r.unseen_error(results[r]) / _training_error(r, results[r]) for r in runs])
-    worst = spread([0.01 * _errors_in_time(r, results[r]).argmax() for r in runs])
+    worst = spread([ALLEN_CAHN.fine_times[_errors_in_time(r, results[r]).argmax()] for r in runs])
     tests = ratio.median >= 5, worst.median >= 0.7
     ours = f"{ratio:,.0f} times as large between snapshots; largest at t = {worst:.2f}"
     return Finding(ours, verdict(all(tests), any(tests)))
@@ -154,7 +153,7 @@ def _slope_claim(sweep: Sweep) -> Claim:
 
     return Claim(
         where="Figure B1",
-        statement=f"{sweep.equation}: in most cases the loss falls as the fourth power of the size.",
+        statement=f"{sweep.equation}: the loss mostly falls as the fourth power of the size.",
         paper=f"slope {published.KAN_SLOPE}",
         rule=(
             "A family is one depth and width, with growing grid. Most families have a slope from "
@@ -168,7 +167,7 @@ def _slope_claim(sweep: Sweep) -> Claim:
 FISHER_FIELD = _field_claim(
     FISHER,
     "Figure 5",
-    f"One learned curve reconstructs the Fisher-KPP field after {published.FISHER_EPOCHS:,} epochs.",
+    f"Fisher-KPP: one curve reconstructs the field after {published.FISHER_EPOCHS:,} epochs.",
 )
 SURROGATES = [
     _surrogate_claim(
@@ -248,7 +247,7 @@ ALLEN_CAHN_SURROGATE = [
     ),
     Claim(
         where="Figure C2(D)",
-        statement="Its error vanishes at the snapshots, grows between them and is worst near the end.",
+        statement="Its error vanishes at the snapshots, grows between them and peaks late.",
         paper="shown in a plot",
         rule=(
             "The error at the unseen times is at least 5 times that at the snapshots, and it is "

@@ -57,6 +57,10 @@ class Snapshots(Problem):
         return np.linspace(self.grid.start, self.grid.stop, self.grid.points + self._is_periodic)
 
     @property
+    def fine_times(self) -> Array:
+        return np.arange(0, self.end + 1e-9, 0.01)
+
+    @property
     def inputs(self) -> int:
         """The real numbers in a snapshot."""
         return len(self.x) * (1 + self.is_complex)

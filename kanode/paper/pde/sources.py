@@ -1,10 +1,8 @@
-"""Runs that learn a hidden source term (Eqs. 17 and C4), and those that turn it into a formula."""
+"""Runs that learn a hidden source term (Eqs. 17 and C4)."""
 
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass
 
-import numpy as np
 import sympy
 from sympy import Expr
 
@@ -94,9 +92,3 @@ def coefficient_error(formula: Expr, problem: HiddenSource) -> float:
     if set(found) != set(true):
         return math.inf
     return max(abs(found[term] / true[term] - 1) for term in true)
-
-
-def of_right_form(formulas: Iterable[Expr], problem: HiddenSource) -> Expr | None:
-    """The last, and so best fitting, formula of a front that has just the true terms."""
-    right = [each for each in formulas if np.isfinite(coefficient_error(each, problem))]
-    return right[-1] if right else None

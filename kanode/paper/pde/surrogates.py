@@ -34,7 +34,8 @@ ADAM = {  # The paper gives the first; the other rates are the scripts'.
     ALLEN_CAHN.name: Adam(lr=1e-2, epochs=100_000, target_loss=1e-9),
 }
 
-# Our recipe's one setting is chosen on the same equations from other starts. See `best_reach`.
+# Our recipe's one setting is chosen on the same equations from other starts. It is the
+# reach with the least mean error in `controls.rehearsal_table`.
 REACHES = (0.1, 0.3, 1.0, 3.0)
 REHEARSALS = {
     BURGERS.name: (0.8, 1.2),
