@@ -115,7 +115,8 @@ class TorchEngine:
             self.evaluations_left -= 1
             if self.evaluations_left < 0:
                 raise failure(out_of_steps=True)
-            reached[:] = t, u
+            if u.isfinite().all():
+                reached[:] = t, u
             return self.field(origin + t, u, cubics @ t**powers if len(cubics) else None)
 
         options = dict(self.options)

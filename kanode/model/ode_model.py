@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from torch import nn
 
 from kanode.data.trajectory import Array, Trajectory, as_array, as_columns, as_times, numbered
+from kanode.dynamics.algebra import TorchAlgebra
 from kanode.dynamics.field import Field, Known
 from kanode.dynamics.inputs import input_cubics
 from kanode.engines.choice import can_compile, engine_for
@@ -100,6 +101,15 @@ class ODEModel(Field):
         drives = None if inputs is None else like.new_tensor(as_array(inputs, "inputs"))
         rates = self(like.new_tensor(as_array(t, "t")), like.new_tensor(states), drives)
         return self.from_real(rates.cpu().double().numpy())
+
+    @torch.no_grad()
+    def learned_rate(self, arguments: Array) -> Array:
+        """The network's part of the rate, for rows of its arguments in the user's units."""
+        if self.network is None:
+            raise KanodeError("The model has no network.")
+        columns = list(next(self.network.parameters()).new_tensor(arguments).unbind(-1))
+        terms = self.learned_terms(TorchAlgebra(columns[0]), self.network, columns)
+        return torch.stack(terms, dim=-1).cpu().double().numpy()
 
     @property
     def constants(self) -> dict[str, float]:

@@ -34,6 +34,7 @@ class Objective:
     Args:
         weights: For each run, a factor on each residual; it broadcasts to the model's states.
         guesses: For each run, the model's states at every time, for free starts to begin from.
+        exact_starts: Hold the values in each run's first row, even if other starts are fitted.
     """
 
     def __init__(
@@ -44,6 +45,7 @@ class Objective:
         shooting: Shooting,
         weights: Sequence[ArrayLike] | None = None,
         guesses: Sequence[Array] | None = None,
+        exact_starts: bool = False,
     ) -> None:
         self.model, self.lengths = model, [len(run) for run in runs]
         states, inputs = zip(*map(model.columns, runs), strict=True)
@@ -66,7 +68,8 @@ class Objective:
         else:
             guess = model.to_real(np.concatenate(guesses))
         first = samples[bounds[:-1]]
-        self.free = ~measured[first] | shooting.fit_starts
+        is_restart = np.isin(np.arange(len(first)), self.joined_segments)[:, None]
+        self.free = ~measured[first] | (shooting.fit_starts & (is_restart | (not exact_starts)))
         self.starts = np.where(self.free, guess[first], values[first])
         self.targets[joins] = self.starts[self.joined_segments]
         self.free_count = int(self.free.sum())

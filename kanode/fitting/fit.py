@@ -1,0 +1,168 @@
+"""One call from measurements to a model, with nothing to tune."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+from tqdm import tqdm
+
+from kanode.data.trajectory import Array, Data, Trajectory, as_runs
+from kanode.dynamics.field import Scaling
+from kanode.errors import KanodeError, check_count
+from kanode.fitting.constants import finish_constants, search_constants
+from kanode.fitting.hidden import guess_paths, hidden_names, refuse_lone_oscillation
+from kanode.fitting.network import SOLVER, fit_network, optimiser
+from kanode.model.findings import Findings
+from kanode.model.ode_model import ODEModel
+from kanode.networks.kan import KAN
+from kanode.training.linearised import one_thread
+from kanode.training.polish import cautions_for, join_segments, standard_errors
+from kanode.training.rates import rates_along
+from kanode.training.scores import simulated_r_squared
+from kanode.training.survey import Survey, centre_and_spread, check_limits, root_mean_square
+
+ATTEMPTS = 4
+MOST_PARAMETERS = 1500
+
+
+def fit(
+    data: Data,
+    seed: int = 0,
+    *,
+    known: Mapping[str, Any] | None = None,
+    constants: Mapping[str, float] | None = None,
+    learn: bool | None = None,
+    hidden: int = 0,
+    time_dependent: bool = False,
+    exact_starts: bool | None = None,
+    progress: bool = True,
+) -> ODEModel:
+    """Fit a KAN-ODE, known physics, or their sum to measurements.
+
+    The units, the noise, the start states, the penalty and the network's size all come from the
+    data. The result's `findings` hold its R² in a full simulation, and any cautions.
+
+    Args:
+        data: One `Trajectory` or a list: at most 1,000,000 rows, and 20 states and inputs.
+        seed: Fixes the start weights and the restarts.
+        known: Formulas by state, such as ``{"x": "-a*x/(K + x)"}``. A formula for a name that
+            the data lack makes that a hidden state.
+        constants: Optional guesses for the constants, and for the start of a hidden state.
+        learn: Whether to add a learned term to every state. By default only the states without
+            a formula get one.
+        hidden: The number of unmeasured states to add, named h1, h2, ...
+        time_dependent: Whether the learned term may depend on the time.
+        exact_starts: Whether each run's first row is exact. By default it is fitted like any
+            other measurement, unless most of it is exact zeros.
+        progress: Whether to show a progress bar.
+    """
+    check_count("seed", seed, least=0)
+    check_count("hidden", hidden, least=0)
+    runs, guesses = as_runs(data), dict(constants or {})
+    measured, input_names = runs[0].names, runs[0].input_names
+    if isinstance(known, str) and len(measured) == 1:
+        known = {measured[0]: known}
+    if not isinstance(known, Mapping | None):
+        raise KanodeError('known must map states to formulas, such as {"x": "a*x - b*x*y"}.')
+    known = dict(known or {})
+    names = measured + [name for name in known if name not in measured]
+    check_limits(runs, len(names) + hidden)
+    names += hidden_names(hidden, names + input_names)
+    hidden_starts = {name: guesses.pop(name) for name in names[len(measured) :] if name in guesses}
+    _check_hidden_are_used(known, measured)
+
+    at_rest = _at_rest(runs)
+    learned = [name for name in names if name not in at_rest and (learn or name not in known)]
+    if learn is False and learned:
+        raise KanodeError(f"With learn=False, {', '.join(learned)} must have a formula too.")
+    physics = ODEModel(
+        known=known or {names[0]: 0}, constants=guesses, names=names, input_names=input_names
+    )
+    with one_thread():
+        whole = Survey(physics, runs, exact_starts)
+        if learned and len(names + input_names) == 1 and not (time_dependent or physics.uses_time):
+            refuse_lone_oscillation(whole)
+        survey = whole.for_search()
+        paths = (
+            search_constants(physics, survey, hidden_starts, seed) if physics.constants else None
+        )
+        if learned:
+            build = partial(
+                _kan_ode, physics if known else None, survey, learned, time_dependent, seed
+            )
+            with tqdm(
+                total=ATTEMPTS, desc="fitting", delay=1, leave=False, disable=not progress
+            ) as bar:
+                _, ridge, model, paths = fit_network(build, survey, ATTEMPTS, bar.update)
+            if survey is not whole:
+                polish = optimiser(ridge * survey.count / whole.count, epochs=8)
+                join_segments(model, whole, whole.paths, polish, SOLVER)
+            model.findings = Findings(notes={"ridge": ridge})
+        else:
+            model = physics
+            paths = finish_constants(
+                model, whole, paths if paths and survey is whole else whole.paths
+            )
+            model.findings = Findings(standard_errors=standard_errors(model, whole, paths))
+    model.findings.r2 = simulated_r_squared(model, runs)
+    model.findings.cautions = cautions_for(model, "network" if learned else "formula")
+    model.findings.notes |= {"time": runs[0].time_label, "exact_starts": whole.exact_starts}
+    return model
+
+
+def _at_rest(runs: list[Trajectory]) -> set[str]:
+    """The states that change in no run. Their rate is zero, and need not be learned."""
+    moves = np.any([np.fmax.reduce(run.y) > np.fmin.reduce(run.y) for run in runs], axis=0)
+    return {name for name, moving in zip(runs[0].names, moves, strict=True) if not moving}
+
+
+def _check_hidden_are_used(known: Mapping[str, Any], measured: list[str]) -> None:
+    """Formulas that name none of the columns are a slip of spelling, not hidden states."""
+    for name in known:
+        twins = [column for column in measured if column.casefold() == str(name).casefold()]
+        if name not in measured and (not set(known) & set(measured) or set(twins) - set(known)):
+            raise KanodeError(f"There is a formula for {name!r}, but the states are {measured}.")
+
+
+def _kan_ode(
+    physics: ODEModel | None,
+    survey: Survey,
+    learned: list[str],
+    time_dependent: bool,
+    seed: int,
+    attempt: int,
+) -> tuple[ODEModel, list[Array]]:
+    """An untrained model in the data's units, and the paths to start it on.
+
+    The first attempt has a narrow network, and later ones the theorem's 2n + 1 nodes or more.
+    """
+    names, runs, paths = survey.model.names, survey.runs, guess_paths(survey, attempt)
+    inputs, times = np.vstack([run.inputs for run in runs]), np.concatenate([run.t for run in runs])
+    shift, spread = centre_and_spread(
+        np.column_stack([np.vstack(paths), inputs, *[times] * time_dependent])
+    )
+    slopes = np.vstack(
+        survey.smoothed(paths)[1] if np.isnan(survey.values).any() else survey.slopes
+    )
+    rate = np.maximum(root_mean_square(slopes), 0.1 * spread[: len(names)] / np.ptp(times))
+    if physics:
+        rate = np.maximum(rate, root_mean_square(slopes - rates_along(physics, runs)(paths)))
+
+    arguments, grid = len(shift), 10 if time_dependent and attempt else 5
+    width = (arguments + 1, 2 * arguments + 3, 2 * arguments + 1)[min(attempt, 2)]
+    width = max(1, min(width, MOST_PARAMETERS // ((arguments + len(learned)) * (grid + 1))))
+    network = KAN(
+        [arguments, width, len(learned)], grid, init_scale=0.3, seed=ATTEMPTS * seed + attempt
+    )
+    model = ODEModel(
+        network,
+        known=physics.formulas if physics else None,
+        constants=physics.constants if physics else None,
+        names=names,
+        input_names=runs[0].input_names,
+        learned=None if learned == names else learned,
+        time_dependent=time_dependent,
+        scaling=Scaling(shift, 2 * spread, rate[[names.index(name) for name in learned]]),
+    )
+    return model, paths

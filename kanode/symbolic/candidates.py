@@ -1,0 +1,142 @@
+"""Propose formulas for each state's rate, by sparse regression along paths through the data."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
+from itertools import chain, zip_longest
+from typing import Any, NamedTuple
+
+import numpy as np
+import sympy
+from scipy.signal import lfilter
+from sympy import Expr
+
+from kanode.data.trajectory import Array
+from kanode.dynamics.formula import as_formula
+from kanode.errors import KanodeError
+from kanode.symbolic.sparse import Library, Regression, Sum
+from kanode.training.survey import Survey
+
+MOST_SAMPLES = 1500
+FAVOURITES = 5  # Of each regression's sums, these are tried whatever their size.
+
+
+class Written(NamedTuple):
+    """A formula from another search. Like a `Sum`, it has constants that can be refitted."""
+
+    template: Expr  # With a placeholder for each constant.
+    values: tuple[float, ...]
+
+    @classmethod
+    def of(cls, formula: Expr) -> "Written":
+        """Multiply out the formula if that needs no more constants, and name each of those."""
+        options = [cls._named(formula)]
+        if sympy.count_ops(formula) < 40:
+            options.insert(0, cls._named(sympy.expand(formula, power_exp=False, log=False)))
+        return min(options, key=lambda option: option.size)
+
+    @classmethod
+    def _named(cls, formula: Expr) -> "Written":
+        values: list[float] = []
+
+        def constant(value: Expr) -> Expr:
+            values.append(float(value))
+            return _placeholder(len(values) - 1)
+
+        def named(part: Expr) -> Expr:
+            if part.is_Float:
+                return constant(part)
+            return part.func(*map(named, part.args)) if part.args else part
+
+        # A term whose coefficient happens to be 1 has a constant too.
+        terms = [term.as_coeff_Mul() for term in sympy.Add.make_args(formula) if term != 0]
+        return cls(sympy.Add(*(constant(c) * named(rest) for c, rest in terms)), tuple(values))
+
+    @property
+    def size(self) -> int:
+        return len(self.values)
+
+    @property
+    def terms(self) -> tuple[Expr, ...]:
+        return sympy.Add.make_args(self.template)
+
+    def formula(self, variables: Sequence[Expr], constants: Iterable[Expr] | None = None) -> Expr:
+        given = constants or map(sympy.Float, self.values)
+        return self.template.xreplace({_placeholder(i): each for i, each in enumerate(given)})
+
+    def with_values(self, values: Iterable[float]) -> "Written":
+        return self._replace(values=tuple(values))
+
+
+def _placeholder(number: int) -> Expr:
+    return sympy.Symbol(f"constant{number}", real=True)  # No column's symbol is marked real.
+
+
+class Proposal(NamedTuple):
+    rate: Any  # A `Sum` or `Written`.
+    search: str
+
+
+def from_other_searches(
+    proposals: Mapping[str, Mapping[str, Sequence[Any]]], names: list[str], arguments: list[str]
+) -> list[list[Proposal]]:
+    """For each of the named states, its formulas from every search, largest first."""
+    found: dict[str, list[Proposal]] = {name: [] for name in names}
+    for search, by_state in proposals.items():
+        for name, formulas in by_state.items():
+            if name not in found:
+                raise KanodeError(
+                    f"{search} proposes a rate for {name!r}, but only {names} are sought."
+                )
+            for given in formulas:
+                formula = as_formula(given, arguments)
+                if strange := {symbol.name for symbol in formula.free_symbols} - set(arguments):
+                    raise KanodeError(f"{search} proposes {given}, which uses {sorted(strange)}.")
+                found[name].append(Proposal(Written.of(formula), search))
+    return [sorted(each, key=lambda proposal: -proposal.rate.size) for each in found.values()]
+
+
+def regressions(
+    survey: Survey, variables: Array, rates: Array, channels: list[int]
+) -> list[Regression]:
+    """A regression for each column of `rates`, which are sampled at the survey's rows.
+
+    What counts is the error in the states, and rates that err to and fro do them no harm. So the
+    errors are summed over about one shooting window, and weighted like the measurements.
+    """
+    if survey.window is None:
+        rows = np.linspace(0, len(rates) - 1, min(len(rates), MOST_SAMPLES)).astype(int)
+        rows = np.argsort(variables[:, 0], kind="stable")[rows]
+        terms = Library(variables[rows].T)
+        return [Regression(terms, target) for target in rates[rows].T]
+    terms, weights = Library(variables.T), np.vstack(survey.weights)
+    gaps = np.concatenate([np.gradient(run.t) if len(run) > 1 else [0] for run in survey.runs])
+    is_noisy = survey.noise > 3e-3
+    evidence = max(20.0, len(rates) if is_noisy else 0)
+    floor = survey.noise**2 if is_noisy else 0
+    return [
+        Regression(terms, target, _accumulator(survey, gaps, weights[:, channel]), floor, evidence)
+        for target, channel in zip(rates.T, channels, strict=True)
+    ]
+
+
+def _accumulator(survey: Survey, gaps: Array, weights: Array) -> Callable[[Array], Array]:
+    leak = partial(lfilter, [1.0], [1.0, 1 / (survey.window or 1) - 1], axis=0)
+    return lambda rates: leak(rates * gaps[:, None]) * weights[:, None]
+
+
+def shortlist(regression: Regression, search: str) -> list[Proposal]:
+    """The best few sums, and the best polynomial and the best other sum of each length."""
+    sums = regression.search()
+    leaders: dict[tuple[int, bool], Sum] = {}
+    for each in sums:
+        leaders.setdefault((len(each.terms), any(term.shape for term in each.terms)), each)
+    chosen = {each.terms: each for each in [*sums[:FAVOURITES], *leaders.values()]}
+    return [Proposal(each, search) for each in chosen.values()]
+
+
+def interleaved(lists: Iterable[list[Proposal]]) -> list[Proposal]:
+    """The lists' first proposals, then their second ones, and so on, without repeats."""
+    merged: dict[Any, Proposal] = {}
+    for proposal in filter(None, chain.from_iterable(zip_longest(*lists))):
+        merged.setdefault(proposal.rate.terms, proposal)
+    return list(merged.values())

@@ -1,0 +1,179 @@
+"""Refit candidate laws through the solver, and search among them one equation at a time."""
+
+from collections.abc import Iterable
+from itertools import count, islice
+from typing import Any, NamedTuple
+
+import numpy as np
+import sympy
+from sympy import Expr
+
+from kanode.data.trajectory import Array
+from kanode.errors import KanodeError
+from kanode.model.ode_model import ODEModel
+from kanode.symbolic.candidates import Proposal
+from kanode.symbolic.sparse import Sum
+from kanode.training.levenberg_marquardt import LevenbergMarquardt
+from kanode.training.noise import independent_share
+from kanode.training.polish import descend
+from kanode.training.survey import Survey
+
+CONTINUITY = 5.0
+EXACT = 1e-10  # A mean squared error, in units of the spread, that only rounding could explain.
+LEAST_EVIDENCE = 16.0
+OPTIMISER = LevenbergMarquardt(
+    epochs=25, target_loss=EXACT / 100, tolerance=3e-3, patience=2, damping=1e-5
+)
+
+
+class Law(NamedTuple):
+    """A proposal for each learned rate, refitted to the data."""
+
+    proposals: tuple[Proposal, ...]  # As they were proposed.
+    refitted: tuple[Proposal, ...]
+    model: ODEModel
+    paths: list[Array]
+    loss: float
+
+    @property
+    def size(self) -> int:
+        return sum(proposal.rate.size for proposal in self.proposals)
+
+
+class Refitter:
+    """Keeps every law that it has tried. `base` gives the states, and any known physics."""
+
+    def __init__(
+        self, base: ODEModel, survey: Survey, variables: list[Expr], paths: list[Array]
+    ) -> None:
+        self.base, self.survey, self.variables, self.paths = base, survey, variables, paths
+        self.names = [base.names[i] for i in base.learned_channels]
+        self.tried: dict[Any, Law | None] = {}
+        self.evidence = float(survey.count)
+
+    @property
+    def laws(self) -> list[Law]:
+        return sorted(filter(None, self.tried.values()), key=self.score)
+
+    def score(self, law: Law) -> float:
+        """The Bayesian information criterion, with each term's own cost added. Low is good."""
+        return self.evidence * np.log(law.loss + EXACT) + self.cost(law.proposals)
+
+    def cost(self, proposals: Iterable[Proposal]) -> float:
+        """A term that another equation already has, as in a flow between states, comes cheaper."""
+        total, seen, variables = 0.0, set(), len(self.variables)
+        for rate, _ in proposals:
+            total += rate.size * np.log(self.evidence)
+            for term in rate.terms:
+                own = term.cost(variables) if isinstance(rate, Sum) else 2.0 * sympy.count_ops(term)
+                total += min(own, 1 + own / 4) if term in seen else own
+                seen.add(term)
+        return total
+
+    def build(self, proposals: Iterable[Proposal], known_constants: dict[str, float]) -> ODEModel:
+        """The known physics plus these rates, whose constants are named c1, c2, ..."""
+        base, formulas, constants = self.base, self.base.formulas, dict(known_constants)
+        taken = {*base.names, *base.input_names, *constants}
+        fresh = (name for name in map("c{}".format, count(1)) if name not in taken)
+        for name, (rate, _) in zip(self.names, proposals, strict=True):
+            values = (
+                [x for each in rate.constants for x in each]
+                if isinstance(rate, Sum)
+                else rate.values
+            )
+            labels = list(islice(fresh, len(values)))
+            constants |= zip(labels, values, strict=True)
+            formula = rate.formula(self.variables, [*map(sympy.Symbol, labels)])
+            formulas[name] = formulas.get(name, 0) + formula
+        return ODEModel(
+            known=formulas,
+            constants=constants,
+            names=base.names,
+            input_names=base.input_names,
+            grid=base.grid,
+        )
+
+    def refit(
+        self, proposals: tuple[Proposal, ...], near: Law | None = None, changed: int = -1
+    ) -> None:
+        """Try a law. All but its `changed` equation start from their values in a law `near` it."""
+        key = tuple(proposal.rate.terms for proposal in proposals)
+        if key in self.tried:
+            return
+        self.tried[key] = None
+        starts = [near.refitted[i] if near and i != changed else p for i, p in enumerate(proposals)]
+        known = {
+            name: (near.model if near else self.base).constants[name]
+            for name in self.base.constants
+        }
+        fits = near and near.loss < 2 * self.survey.noise**2 + 1e-6
+        try:
+            model = self.build(starts, known)
+            objective = self.survey.objective(
+                model, near.paths if near and fits else self.paths, CONTINUITY
+            )
+            paths, loss = descend(objective, OPTIMISER)
+        except KanodeError:  # It cannot be solved along the data.
+            return
+        values = iter(list(model.constants.values())[len(known) :])
+        refitted = tuple(Proposal(r.with_values(islice(values, r.size)), s) for r, s in proposals)
+        if all(_has_no_pole(rate) for rate, _ in refitted):
+            self.tried[key] = Law(proposals, refitted, model, paths, loss)
+
+    def improve(self, options: list[list[Proposal]], budget: int) -> None:
+        """Swap in other proposals, and drop terms, while that lowers the best law's score."""
+        limit = len(self.tried) + budget
+        for start in self._starts(options):
+            self.refit(start)
+        while self.laws and len(self.tried) < limit:
+            before = self._weigh_evidence()
+            for index, proposals in enumerate(options):
+                for proposal in proposals[: max(4, budget // len(options) // 2)]:
+                    self._swap(index, proposal)
+                while self._drop_a_term(index):
+                    pass
+            if self.laws[0] is before:
+                break
+
+    def _starts(self, options: list[list[Proposal]]) -> list[tuple[Proposal, ...]]:
+        """Each state's favourite; its favourite polynomial; its smallest proposal."""
+
+        def is_elaborate(proposal: Proposal) -> bool:
+            return isinstance(proposal.rate, Sum) and any(t.shape for t in proposal.rate.terms)
+
+        def is_large(size: int) -> Any:
+            return lambda proposal: (is_elaborate(proposal), proposal.rate.size > size)
+
+        rules = [lambda _: 0, is_elaborate, is_large(3), is_large(2), lambda p: p.rate.size]
+        return [tuple(min(each, key=rule) for each in options) for rule in rules]
+
+    def _swap(self, index: int, proposal: Proposal) -> None:
+        best = self.laws[0]
+        proposals = (*best.proposals[:index], proposal, *best.proposals[index + 1 :])
+        if self.evidence * np.log(EXACT) + self.cost(proposals) < self.score(best):
+            self.refit(proposals, best, index)
+
+    def _drop_a_term(self, index: int) -> bool:
+        best = self.laws[0]
+        rate, search = best.refitted[index]
+        for i in range(len(rate.terms) if isinstance(rate, Sum) else 0):
+            rest = Sum(*(part[:i] + part[i + 1 :] for part in rate[:2]))
+            self._swap(index, Proposal(rest, search))
+            if self.laws[0] is not best:
+                return True
+        return False
+
+    def _weigh_evidence(self) -> Law:
+        """Count the data for less if the closest fit's errors are smooth, and not noise."""
+        closest = min(self.laws, key=lambda law: law.loss)
+        share = independent_share(self.survey.errors(closest.paths))
+        share = 1.0 if share > 0.6 else share
+        is_smooth = closest.loss < 1e-6 or self.base.grid
+        least = min(LEAST_EVIDENCE, self.survey.count)
+        self.evidence = least if is_smooth else max(least, share * self.survey.count)
+        return self.laws[0]
+
+
+def _has_no_pole(rate: Any) -> bool:
+    pairs = zip(rate.terms, rate.constants, strict=True) if isinstance(rate, Sum) else ()
+    return all(term.allows(constants[1:]) for term, constants in pairs)

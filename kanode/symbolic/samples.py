@@ -1,0 +1,53 @@
+"""Samples of the term that a formula must replace: its arguments, and its values there."""
+
+import copy
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+
+from kanode.data.trajectory import Array, Data, as_runs
+from kanode.errors import KanodeError, SolveError
+from kanode.model.arguments import argument_names, channel_names, network_arguments
+from kanode.model.ode_model import ODEModel
+from kanode.training.levenberg_marquardt import LevenbergMarquardt
+from kanode.training.polish import descend
+from kanode.training.rates import inputs_at_rows
+from kanode.training.survey import Survey
+
+
+class Samples(NamedTuple):
+    arguments: Array  # One row for each sample, in the user's units.
+    argument_names: list[str]
+    rates: Array
+    rate_names: list[str]
+
+
+def sample_learned_term(model: ODEModel, data: Data) -> Samples:
+    """The network's term at the measured states. On a grid, each point is a sample."""
+    if model.network is None:
+        raise KanodeError("The model has no network, so there is no learned term to sample.")
+    arguments = network_arguments(model, as_runs(data))
+    names = [channel_names(model)[i] for i in model.learned_channels]
+    return Samples(arguments, argument_names(model), model.learned_rate(arguments), names)
+
+
+def arguments_along(model: ODEModel, survey: Survey, paths: list[Array]) -> Array:
+    """The states on the paths, the inputs, and the time if the model's network sees it."""
+    times = np.concatenate([run.t for run in survey.runs])
+    inputs = inputs_at_rows(model, survey.runs)
+    return np.column_stack([np.vstack(paths), inputs, *[times] * model.time_dependent])
+
+
+def own_paths(model: ODEModel, survey: Survey) -> list[Array]:
+    """The model's solutions that stay closest to the data: the data with the noise taken out."""
+    frozen, guesses = copy.deepcopy(model).requires_grad_(False), survey.paths
+    if np.isnan(survey.values).all(axis=0).any():  # Only a simulation can guess a hidden state.
+        with suppress(SolveError):
+            ends = np.cumsum([len(run) for run in survey.runs])[:-1]
+            guesses = np.split(network_arguments(model, survey.runs)[:, : model.channels], ends)
+    optimiser = LevenbergMarquardt(epochs=10, tolerance=0.01, patience=1, damping=1e-4)
+    try:
+        return descend(survey.objective(frozen, guesses, continuity=10.0), optimiser)[0]
+    except SolveError:
+        return [np.where(np.isnan(each), survey.centre, each) for each in guesses]

@@ -1,0 +1,48 @@
+"""Find the few columns of a large matrix that best explain a vector."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from kanode.data.trajectory import Array
+
+Score = Callable[[Array, Array], Array]  # From (share left unexplained, total cost); low is good.
+
+
+def best_subsets(
+    gram: Array, overlap: Array, kinds: Array, costs: Array, score: Score, most: int, beam: int
+) -> list[list[tuple[int, ...]]]:
+    """For each size up to `most`, the `beam` best subsets that were found, best first.
+
+    The columns and the vector have length one: `gram` and `overlap` are their dot products. A
+    subset has at most one column of each kind. This is forward selection on many subsets at
+    once, since among similar columns the best pair seldom holds the best single one.
+    """
+    count = len(kinds)
+    tags = np.random.default_rng(0).integers(1 << 60, size=kinds.max() + 1)[kinds]
+    chosen, basis = np.zeros((1, 0), int), np.zeros((1, 0, count))
+    # For each subset: what it leaves of each column's length, of its overlap, and of the vector.
+    lengths, overlaps, left = np.ones((1, count)), overlap[None], np.ones(1)
+    found = []
+    for _ in range(most):
+        usable = lengths > 1e-10
+        remains = np.maximum(left[:, None] - overlaps**2 / np.where(usable, lengths, 1), 0)
+        scores = score(remains, costs[chosen].sum(axis=1)[:, None] + costs)
+        scores = np.where(usable, scores, np.inf).ravel()
+        order = np.argpartition(scores, min(8 * beam, len(scores) - 1))[: 8 * beam]
+        order = order[np.argsort(scores[order], kind="stable")]
+        parents, columns = np.divmod(order[np.isfinite(scores[order])], count)
+        # Keep one subset for each set of kinds, however it was reached.
+        _, firsts = np.unique(tags[chosen].sum(axis=1)[parents] + tags[columns], return_index=True)
+        parents, columns = parents[np.sort(firsts)[:beam]], columns[np.sort(firsts)[:beam]]
+        if not len(parents):
+            break
+        basis, length = basis[parents], np.sqrt(lengths[parents, columns])[:, None]
+        along = basis[np.arange(len(parents)), :, columns]
+        new = (gram[columns] - (along[:, None] @ basis)[:, 0]) / length
+        overlaps = overlaps[parents] - new * overlaps[parents, columns][:, None] / length
+        lengths = np.where(kinds == kinds[columns][:, None], 0, lengths[parents] - new**2)
+        left, basis = remains[parents, columns], np.concatenate([basis, new[:, None]], axis=1)
+        chosen = np.column_stack([chosen[parents], columns])
+        found.append([tuple(subset) for subset in chosen.tolist()])
+    return found

@@ -1,0 +1,91 @@
+"""The end of a fit: join the segments into whole solves, and say how sure the constants are."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from kanode.data.trajectory import Array
+from kanode.engines.seam import Solver
+from kanode.errors import SolveError
+from kanode.model.ode_model import ODEModel
+from kanode.training.levenberg_marquardt import LevenbergMarquardt
+from kanode.training.linearised import NormalEquations, one_thread
+from kanode.training.loop import minimise
+from kanode.training.noise import independent_share
+from kanode.training.objective import Objective
+from kanode.training.survey import Survey
+
+PRECISE = Solver(rtol=1e-9, atol=1e-11, max_steps=20_000)
+CONTINUITIES = (10.0, 100.0, 1e3, 1e4)
+
+
+def descend(objective: Objective, optimiser: LevenbergMarquardt) -> tuple[list[Array], float]:
+    """Fit the objective's model. Returns its paths and its loss."""
+    unknowns, history = minimise(objective, optimiser)
+    return objective.paths(unknowns), history.best_loss
+
+
+def join_segments(
+    model: ODEModel,
+    survey: Survey,
+    paths: list[Array],
+    optimiser: LevenbergMarquardt,
+    solver: Solver,
+) -> list[Array]:
+    """Close the jumps between segments by degrees, and then fit whole solves.
+
+    A long chaotic run cannot be followed in one solve; its fit stays with the segments.
+    """
+    for continuity in CONTINUITIES:
+        paths, loss = descend(survey.objective(model, paths, continuity, solver=solver), optimiser)
+        whole = survey.objective(model, paths, None, solver=solver)
+        with suppress(SolveError):
+            allowed = 2 * loss + (1e-3 if continuity < CONTINUITIES[-1] else 0.1)
+            if whole.loss(whole.initial) < allowed:
+                return descend(whole, optimiser)[0]
+        optimiser = replace(optimiser, damping=optimiser.damping / 30)
+    return paths
+
+
+def standard_errors(model: ODEModel, survey: Survey, paths: list[Array]) -> dict[str, float]:
+    """From the curvature of the loss, widened if the residuals are not independent.
+
+    A constant that others can make up for gets an infinite error.
+    """
+    objective = survey.objective(model, paths, CONTINUITIES[1], solver=PRECISE)
+    count, errors = objective.parameter_count, survey.errors(paths)
+    if not count:
+        return {}
+    with one_thread():
+        equations = NormalEquations(objective, objective.initial)
+        guard = np.append(np.zeros(count), 1e-14 * equations.curvature[count:] + 1e-300)
+        curvature, _ = equations.without_starts(guard, np.zeros(objective.free_count))
+        scale = np.sqrt(np.maximum(curvature.diagonal(), 1e-300))
+        strengths, directions = np.linalg.eigh(curvature / np.outer(scale, scale))
+    fitted = count + (0 if survey.exact_starts else model.starts.size)  # type: ignore[union-attr]
+    variance = np.nanmean(errors**2) / max(survey.count - fitted, 1) / independent_share(errors)
+    flat = strengths < 1e-11
+    sizes = np.sqrt(variance * (directions[:, ~flat] ** 2 / strengths[~flat]).sum(axis=1)) / scale
+    sizes[(directions[:, flat] ** 2).sum(axis=1) > 1e-4] = np.inf
+    return dict(
+        zip(model.constants, sizes[len(sizes) - len(model.constants) :].tolist(), strict=True)
+    )
+
+
+def cautions_for(model: ODEModel, what: str) -> list[str]:
+    """Sentences about a poor score, and about constants that the data leave loose."""
+    r2, cautions = model.findings.r2, []
+    if r2 is not None and r2 < 0.8:
+        outcome = f"explains little of the data (R² = {r2:.2f})" if r2 > -np.inf else "fails"
+        cautions.append(
+            f"A full simulation of the {what} {outcome}. The data may be very noisy or chaotic, "
+            "or a state or an input may be missing."
+        )
+    errors = model.findings.standard_errors
+    if loose := [name for name in errors if errors[name] > 0.5 * abs(model.constants[name])]:
+        cautions.append(
+            f"The data do not pin down {', '.join(loose)}: the standard error is more than half "
+            "the value. Runs from other starts would help."
+        )
+    return cautions
