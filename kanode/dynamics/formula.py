@@ -9,6 +9,7 @@ backticks stand for one. The imaginary unit is ``1j``.
 import ast
 import cmath
 import keyword
+import math
 import re
 from collections.abc import Callable, Collection
 from typing import Any
@@ -22,6 +23,7 @@ from kanode.errors import KanodeError
 MAX_CHARACTERS = 20_000
 MAX_DEPTH = 30
 MAX_EXPONENT = 100
+MAX_EXPANSION = 100_000
 
 _NAMES = "sin cos tan cot atan sinh cosh tanh exp log sqrt Abs conjugate re im"
 FUNCTIONS: dict[str, Callable[..., Expr]] = {name: getattr(sympy, name) for name in _NAMES.split()}
@@ -123,20 +125,51 @@ def _build(tree: Any, depth: int) -> Expr:
             result = getattr(sympy, head)(*(_build(part, depth + 1) for part in parts))
         case ["Pow", base, power]:
             exponent = _build(power, depth + 1)
-            if any(abs(term) > MAX_EXPONENT for term in exponent.as_coeff_Add()[:1]):
-                raise ValueError(f"an exponent may be at most {MAX_EXPONENT}")
+            _check_exponent(exponent)
             result = _build(base, depth + 1) ** exponent
         case [str() as name, argument] if name in FUNCTIONS:
-            result = FUNCTIONS[name](_build(argument, depth + 1))
+            result = _call(FUNCTIONS[name], _build(argument, depth + 1))
         case _:
             raise ValueError(f"{str(tree)[:40]} is not a finite number or a known operation")
     return _finite(result)
 
 
+def _check_exponent(exponent: Expr) -> None:
+    """SymPy works out a power of whole numbers exactly, even one written as exp(n*log(2))."""
+    for term in sympy.Add.make_args(exponent):
+        factor = term.as_coeff_Mul()[0]
+        exact = term.is_Number or factor.is_Rational and term.has(sympy.log)
+        if exact and abs(factor) > MAX_EXPONENT:
+            raise ValueError(f"an exponent may be at most {MAX_EXPONENT}")
+
+
+def _call(function: Callable[..., Expr], argument: Expr) -> Expr:
+    if function is sympy.exp and argument.has(sympy.log):
+        _check_exponent(argument - argument.as_coeff_Add()[0])
+    # SymPy multiplies out the argument of these, to find its real and imaginary parts.
+    splits = function.__name__ in ("re", "im", "Abs", "sinh", "cosh", "tanh")
+    if splits and _expanded_terms(argument) > MAX_EXPANSION:
+        raise ValueError(f"the powers inside {function.__name__} are too high")
+    return function(argument)
+
+
+def _expanded_terms(expression: Expr) -> int:
+    """About how many terms there would be if every symbol had two parts, up to the limit."""
+    counts = [_expanded_terms(part) for part in expression.args]
+    if expression.is_Pow and expression.exp.is_Integer:
+        count = math.comb(counts[0] - 1 + abs(expression.exp.p), counts[0] - 1)
+    else:
+        count = math.prod(counts) if expression.is_Mul else sum(counts) or 1 + expression.is_Symbol
+    return min(count, MAX_EXPANSION + 1)
+
+
 def _finite(expression: Expr) -> Expr:
     """Refuse infinities as they arise, before SymPy can work out a number like 9**9**9."""
     parts = [expression, *expression.args]
-    if not all(cmath.isfinite(complex(part)) for part in parts if part.is_number):
+    for power in (part for part in parts if part.is_Pow and part.exp.is_Number):
+        _check_exponent(power.exp)  # Powers of powers have been multiplied together by now.
+    vast = any(part.is_Rational and part.q > 10**300 for part in parts)
+    if vast or not all(cmath.isfinite(complex(part)) for part in parts if part.is_number):
         raise ValueError("it divides by zero, or holds a number that is too large")
     return expression
 
