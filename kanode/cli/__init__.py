@@ -9,8 +9,8 @@ from typing import Annotated
 import typer
 
 from kanode import __version__
+from kanode.cli import fit, reproduce, simulate
 from kanode.cli.options import say
-from kanode.cli.reproduce import reproduce
 from kanode.errors import KanodeError
 
 INTERRUPTED, CLOSED_PIPE = 130, 141  # What a shell reports for SIGINT and SIGPIPE.
@@ -20,7 +20,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (reproduce,):
+for command in (fit.fit, simulate.simulate, reproduce.reproduce):
     app.command()(command)
 
 

@@ -2,10 +2,27 @@
 
 import csv
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
+
+def text(metavar: str, help: str) -> Any:
+    return Option(metavar=metavar, help=help)
+
+
+def flag(name: str, help: str) -> Any:
+    return Option(name, help=help)
+
+
+Many = list[str] | None  # An option that may be given more than once.
+Missing = Annotated[Many, text("TEXT", "Another spelling of a gap, such as -9999.")]
+TimeFormat = Annotated[str | None, text("ORDER", "dmy, mdy or ymd; for 12:30, h:m or m:s.")]
+Decimal = Annotated[str | None, text("MARK", "The decimal mark: . or ,")]
+Separator = Annotated[str | None, text("MARK", "Between cells: , or ; or | or tab or space.")]
+Header = Annotated[
+    int | None, Option(min=0, metavar="LINE", help="The line of the column names; 0 for none.")
+]
 Jobs = Annotated[
     int | None, Option(min=1, metavar="N", help="Processes to use. Default: one for each core.")
 ]

@@ -1,0 +1,124 @@
+"""`kanode fit`: from a file of measurements to equations, two saved models and a report."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+import kanode
+from kanode.cli import options
+from kanode.cli.folder import FORMULA, MODEL, REPORT, RESULTS, claimed, earlier_results
+from kanode.cli.known import guesses, known_formulas
+from kanode.cli.options import Many, flag, items, printable, say, text
+from kanode.errors import KanodeError
+
+if TYPE_CHECKING:
+    from kanode.data.trajectory import Trajectory
+    from kanode.model.ode_model import ODEModel
+    from kanode.report import Summary
+
+
+def fit(
+    file: Annotated[Path, Argument(metavar="FILE", help="A CSV file, one row for each time.")],
+    out: Annotated[Path, Option(metavar="DIR", help="Where to save the models and the report.")],
+    overwrite: Annotated[bool, flag("--overwrite", "Replace earlier results in DIR.")] = False,
+    time: Annotated[str | None, text("COL", "The column of times or dates.")] = None,
+    states: Annotated[Many, text("A,B", "The columns to model. Default: all the others.")] = None,
+    series: Annotated[str | None, text("COL", "The column that tells runs apart.")] = None,
+    inputs: Annotated[Many, text("A,B", "The columns that drive the system.")] = None,
+    known: Annotated[Many, text("EQUATION", 'Such as "x = -k*x". Repeat for more.')] = None,
+    guess: Annotated[Many, text("K=1,R=2", "First guesses for the constants.")] = None,
+    learn: Annotated[bool, flag("--learn", "Learn a term on top of --known.")] = False,
+    hidden: Annotated[int, Option(min=0, metavar="N", help="Add N unmeasured states.")] = 0,
+    time_dependent: Annotated[bool, flag("--time-dependent", "Let the rates depend on t.")] = False,
+    seed: Annotated[int, Option(min=0, metavar="N", help="The same seed gives the same fit.")] = 0,
+    ensemble: Annotated[
+        int | None, Option(min=2, metavar="N", help="Fit N resamples, for a band and term counts.")
+    ] = None,
+    jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
+    one_run: Annotated[bool, flag("--one-run", "Sort all the rows into one run.")] = False,
+    missing: options.Missing = None,
+    time_format: options.TimeFormat = None,
+    time_unit: Annotated[str | None, text("UNIT", "For dates: seconds, ..., years.")] = None,
+    decimal: options.Decimal = None,
+    separator: options.Separator = None,
+    header: options.Header = None,
+) -> None:
+    """Learn equations from a file of measurements.
+
+    Prints the equations and how far to trust them. Writes DIR/model.safetensors,
+    DIR/formula.safetensors and DIR/report.html.
+    """
+    earlier_results(out, overwrite)
+    if (guess or learn) and not known:
+        raise KanodeError("--guess and --learn go with --known.")
+    if scheduler and not ensemble:
+        raise KanodeError("--scheduler goes with --ensemble.")
+    runs = kanode.read_csv(
+        file,
+        time,
+        items(states),
+        series,
+        items(inputs),
+        one_run=one_run,
+        missing=missing or None,
+        time_format=time_format,
+        time_unit=time_unit,
+        decimal=decimal,
+        separator=separator,
+        header=header,
+    )
+    settings = {
+        "known": known_formulas(known, runs[0]),
+        "constants": guesses(guess),
+        "learn": learn or None,
+        "hidden": hidden,
+        "time_dependent": time_dependent,
+        "seed": seed,
+    }
+    with claimed(out, overwrite) as place:
+        from kanode.report import hold_out, write_report
+
+        summary = _fit_and_save(runs, settings, place)
+        say("Fitting again without the last fifth, to test a forecast.")
+        try:
+            summary.forecast = hold_out(runs, ensemble or 0, jobs, scheduler, **settings)
+        except KanodeError as error:
+            if ensemble:  # It was asked for by name, so its failure is the command's.
+                raise
+            summary.remarks.append(f"There is no held-out forecast. {error}")
+        model, law, forecast = summary.model, summary.law, summary.forecast
+        try:
+            write_report(place / REPORT, runs, model, law, forecast, file.name, summary.remarks)
+        except KanodeError as error:
+            print(printable(str(summary)))
+            raise KanodeError(f"{error} The models are saved in {place}.") from None
+    # Printed last, so that a reader who closes the pipe early costs nothing.
+    print(printable(str(summary)), flush=True)
+    say(f"Saved {', '.join(name for name in RESULTS if (out / name).exists())} in {out}.")
+
+
+def _fit_and_save(runs: list["Trajectory"], settings: dict[str, Any], place: Path) -> "Summary":
+    """Each model is saved as soon as it exists, so that no later fault can lose it."""
+    from kanode.report.summary import Summary, describe
+
+    say(f"Fitting {describe(runs)}")
+    summary = Summary(runs, kanode.fit(runs, **settings))
+    _save(summary.model, runs, place / MODEL)
+    if summary.model.network is not None:
+        say("Looking for a formula.")
+        try:
+            summary.law = kanode.find_formula(summary.model, runs)
+        except KanodeError as error:
+            summary.remarks.append(f"There is no formula. {error}")
+    if "formula" in summary.models:
+        _save(summary.best, runs, place / FORMULA)
+    return summary
+
+
+def _save(model: "ODEModel", runs: list["Trajectory"], path: Path) -> None:
+    """With what `kanode simulate` needs to know of the data's times."""
+    span = [min(run.t[0] for run in runs), max(run.t[-1] for run in runs)]
+    model.findings.notes |= {"time": runs[0].time_label, "time_span": span}
+    model.save(path)

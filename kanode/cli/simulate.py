@@ -1,0 +1,162 @@
+"""`kanode simulate`: a saved model's trajectory, as CSV."""
+
+import cmath
+import csv
+import math
+import sys
+import warnings
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+import kanode
+from kanode.cli import options
+from kanode.cli.options import items, text
+from kanode.errors import ExtrapolationWarning, KanodeError
+
+if TYPE_CHECKING:
+    from kanode.data.trajectory import Array, Trajectory
+    from kanode.model.ode_model import ODEModel
+
+MAX_POINTS = 1_000_000
+MAX_VALUES = 50_000_000
+
+
+def simulate(
+    model: Annotated[Path, Argument(metavar="MODEL", help="A saved .safetensors file.")],
+    until: Annotated[float, Option(metavar="T", help="The last time.")],
+    start: Annotated[
+        str | None, text("A,B", "The first state, in order or as x=1,y=2. Default: as fitted.")
+    ] = None,
+    since: Annotated[
+        float | None, Option("--from", metavar="T", help="The first time. Default: usually 0.")
+    ] = None,
+    points: Annotated[
+        int, Option(min=2, max=MAX_POINTS, metavar="N", help="The number of rows.")
+    ] = 201,
+    inputs: Annotated[
+        Path | None, Option(metavar="FILE", help="A CSV file of times and the model's inputs.")
+    ] = None,
+    time: Annotated[str | None, text("COL", "The column of times in that file.")] = None,
+    missing: options.Missing = None,
+    time_format: options.TimeFormat = None,
+    decimal: options.Decimal = None,
+    separator: options.Separator = None,
+    header: options.Header = None,
+) -> None:
+    """Simulate a saved model, and print CSV."""
+    import numpy as np
+
+    loaded = kanode.load(model)
+    label = str(loaded.findings.notes.get("time", ""))
+    dated = label if " since " in label else None
+    if bool(inputs) != bool(loaded.input_names):
+        wanted = f"--inputs, a file with the columns {', '.join(loaded.input_names)}"
+        raise KanodeError(f"This model takes {wanted if loaded.input_names else 'no inputs'}.")
+    drive = None
+    if inputs:
+        layout = {"decimal": decimal, "separator": separator, "header": header}
+        dates = {"time_format": time_format, "time_unit": dated}
+        drive, *others = kanode.read_csv(
+            inputs, time, loaded.input_names, missing=missing or None, **layout, **dates
+        )
+        if others:
+            raise KanodeError(f"{inputs} holds {1 + len(others)} runs; a simulation takes one.")
+        if " since " in drive.time_label and not dated:
+            raise KanodeError(f"{inputs} has dates, but the model was fitted to plain numbers.")
+
+    first = _first_time(loaded, drive, start is None) if since is None else since
+    if not (math.isfinite(until - first) and until > first):
+        raise KanodeError(f"--until must be a time after the start, which is {first:.10g}.")
+    u0 = _start(loaded, start)
+    if points * len(u0) > MAX_VALUES:
+        raise KanodeError(f"The output may have {MAX_VALUES:,} values. Ask for fewer --points.")
+    _check_times(loaded, first, until, since is None)
+    t = np.linspace(first, until, points)
+    states = loaded.simulate(u0, t) if drive is None else _driven(loaded, u0, t, drive)
+
+    names = _columns(loaded, len(u0))
+    heading = f"t ({dated})" if dated else "time" if "t" in names else "t"
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow(map(_inert, [heading, *names]))
+    for when, row in zip(t.tolist(), states, strict=True):
+        writer.writerow([f"{when:.15g}", *(f"{value:.12g}" for value in row.tolist())])
+
+
+def _first_time(model: "ODEModel", drive: "Trajectory | None", as_fitted: bool) -> float:
+    """Zero, unless the inputs, the fitted start or the rates are tied to other times."""
+    if drive is not None:
+        return float(drive.t[0])
+    return _span(model)[0] if as_fitted or model.uses_time else 0.0
+
+
+def _span(model: "ODEModel") -> tuple[float, float]:
+    match model.findings.notes.get("time_span"):
+        case [int() | float() as low, int() | float() as high]:
+            return low, high
+    return 0.0, math.inf
+
+
+def _check_times(model: "ODEModel", first: float, last: float, by_default: bool) -> None:
+    low, high = _span(model)
+    seen = f"the data ran from t = {low:.10g} to {high:.10g}"
+    if model.uses_time and (first < low or last > high):
+        message = f"This simulation extrapolates: the rates depend on the time, and {seen}."
+        warnings.warn(message, ExtrapolationWarning, stacklevel=2)
+    elif by_default and last > low > first + 10 * (high - low):
+        warnings.warn(f"This starts at t = {first:g}, but {seen}. See --from.", stacklevel=2)
+
+
+def _start(model: "ODEModel", given: str | None) -> list[float | complex]:
+    if given is None:
+        if model.starts is None:
+            raise KanodeError("This model has no fitted start, so it needs --start.")
+        return model.starts[0].tolist()
+    parts = [part.rpartition("=") for part in items([given]) or []]
+    names = _columns(model, len(parts))
+    labels = [name.strip() for name, _, _ in parts]
+    if len(parts) != len(names) or any(labels) and sorted(labels) != sorted(names):
+        listed = ", ".join(names) if len(names) <= 12 else f"the {len(names)} states"
+        raise KanodeError(f"--start needs one value for each of {listed}; got {given!r}.")
+    try:
+        values = [(complex if model.complex_states else float)(value) for _, _, value in parts]
+        if not all(map(cmath.isfinite, values)):
+            raise ValueError
+    except ValueError:
+        raise KanodeError(f"--start takes finite numbers; got {given!r}.") from None
+    return [values[labels.index(name)] for name in names] if any(labels) else values
+
+
+def _columns(model: "ODEModel", count: int) -> list[str]:
+    """The names of a start of this length, which may leave out the hidden states."""
+    whole = count == len(model.names) * model.cells
+    names = [name for name in model.names if whole or name not in model.hidden]
+    return [f"{name}[{i}]" for name in names for i in range(model.cells)] if model.grid else names
+
+
+def _driven(
+    model: "ODEModel", u0: list[float | complex], t: "Array", drive: "Trajectory"
+) -> "Array":
+    """Solve through every sample of the inputs too, so that no pulse falls between two rows."""
+    import numpy as np
+
+    from kanode.dynamics.inputs import input_cubics
+
+    if t[0] < drive.t[0] or t[-1] > drive.t[-1]:
+        known = f"t = {drive.t[0]:.10g} to {drive.t[-1]:.10g}"
+        warnings.warn(f"The inputs run from {known}, and are held level outside.", stacklevel=2)
+    times = np.concatenate([drive.t, t])
+    order = np.argsort(times, kind="stable")
+    table = np.pad(drive.y, [(0, len(t)), (0, 0)], constant_values=np.nan)[order]
+    times, rows = times[order], np.flatnonzero(order >= len(drive))
+    ends = rows[[0, -1]]
+    table[ends] = input_cubics(times, table)[ends, :, 0]
+    inside = slice(ends[0], ends[1] + 1)
+    return model.simulate(u0, times[inside], inputs=table[inside])[rows - ends[0]]
+
+
+def _inert(name: str) -> str:
+    """A spreadsheet would run a cell like =1+1. An apostrophe in front keeps it as text."""
+    name = options.printable(name).replace("\n", " ")
+    return f"'{name}" if name.lstrip().startswith(("=", "+", "-", "@")) else name
