@@ -1,0 +1,68 @@
+"""Time kanode and its rivals. A full run is stored in benchmarks/results/speed.json."""
+
+import argparse
+import json
+from collections.abc import Iterator
+from contextlib import nullcontext
+from typing import Any
+
+import torch
+from threadpoolctl import threadpool_limits
+
+from benchmarks import epochs, growth, startup, store, tasks
+from benchmarks.cases import CASES
+from benchmarks.timing import one_core
+
+SECTIONS = {
+    "tasks": tasks.measure,
+    "growth": growth.measure,
+    "threads": growth.measure_threads,
+    "startup": startup.measure,
+    "compile": startup.measure_compiling,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
+    parser.add_argument("--sections", nargs="+", choices=["epochs", *SECTIONS])
+    parser.add_argument("--cases", nargs="+", choices=CASES, help="time these epochs")
+    parser.add_argument("--rivals", nargs="*", choices=epochs.RIVALS, help="beside only these")
+    parser.add_argument("--store", action="store_true", help="store a partial run too")
+    chosen = parser.parse_args()
+    about_epochs = chosen.cases is not None or chosen.rivals is not None
+    if chosen.store and chosen.rivals is not None:
+        parser.error("a stored row needs every rival")
+
+    def rows(section: str) -> Iterator[tuple[str, Any]]:
+        rivals = epochs.RIVALS if chosen.rivals is None else chosen.rivals
+        if section == "epochs":
+            return epochs.measure(chosen.cases or list(CASES), rivals)
+        return SECTIONS[section]()
+
+    torch.set_num_threads(1)
+    threadpool_limits(1)
+    results: dict[str, dict[str, Any]] = {}
+    for section in chosen.sections or ["epochs", *([] if about_epochs else SECTIONS)]:
+        with nullcontext() if section == "threads" else one_core():
+            for name, row in rows(section):
+                results.setdefault(section, {})[name] = row
+                print(
+                    f"{name:15}", summary(row) if section == "epochs" else rounded(row), flush=True
+                )
+    if chosen.store or not (chosen.sections or about_epochs):
+        store.update("speed", results)
+
+
+def summary(row: dict[str, Any]) -> str:
+    ours, times = row["seconds"]["kanode"], row["seconds"].items()
+    rivals = [f"{name} {1e3 * t:.4g} ({t / ours:.1f}x)" for name, t in times if name != "kanode"]
+    floor = f"{ours / max(row['limits'].values()):.1f}x its limit"
+    return ", ".join([f"{1e3 * ours:.4g} ms ({floor})", *rivals])
+
+
+def rounded(row: Any) -> Any:
+    return json.loads(json.dumps(row), parse_float=lambda text: float(f"{float(text):.3g}"))
+
+
+if __name__ == "__main__":
+    main()

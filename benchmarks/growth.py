@@ -1,0 +1,67 @@
+"""What ten times the data costs, and what a second core gains."""
+
+import time
+import tracemalloc
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+
+import kanode
+from benchmarks.cases import Case, long_series, many_trajectories, source_term
+from benchmarks.rivals import ADAM, kanode_gradient, with_kanode
+from benchmarks.timing import marginal_seconds, seconds
+
+# The smaller size of each. Steps are fixed, so both grids take the same number of them.
+SIZES: dict[str, tuple[Callable[[int], Case], int]] = {
+    "points": (long_series, 1000),
+    "trajectories": (many_trajectories, 32),
+    "grid cells": (source_term, 32),
+}
+OPTIMISERS = {"Adam": ADAM, "Levenberg-Marquardt": partial(kanode.LevenbergMarquardt, tolerance=0)}
+
+
+def measure() -> Iterator[tuple[str, dict[str, Any]]]:
+    for what, (build, size) in SIZES.items():
+        cases = {"small": build(size), "large": build(10 * size)}
+        for name, optimiser in OPTIMISERS.items():
+            runs = {key: with_kanode(case, optimiser) for key, case in cases.items()}
+            memory = {key: peak_bytes(run) for key, run in runs.items()}
+            times = marginal_seconds({key: partial(seconds, run) for key, run in runs.items()})
+            row = {"what": what, "size": size, "optimiser": name, "seconds": times, "bytes": memory}
+            yield f"{what}, {name}", row
+
+
+def peak_bytes(epochs: Callable[[int], Any]) -> int:
+    """The most memory that training holds at once. The kernels use only NumPy's arrays."""
+    epochs(2)  # Imports and caches are no part of it.
+    tracemalloc.start()
+    try:
+        epochs(2)
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+def measure_threads() -> Iterator[tuple[str, dict[str, Any]]]:
+    case = many_trajectories()
+    epochs = with_kanode(case)
+
+    def on_threads(threads: int, work: Callable[..., Any], argument: Any) -> Any:
+        torch.set_num_threads(threads)
+        try:
+            return work(argument)
+        finally:
+            torch.set_num_threads(1)
+
+    def wall_seconds(count: int) -> float:
+        began = time.perf_counter()
+        epochs(10 * count)
+        return (time.perf_counter() - began) / 10
+
+    times = marginal_seconds({str(n): partial(on_threads, n, wall_seconds) for n in (1, 2)})
+    same = np.array_equal(*(on_threads(n, kanode_gradient, case) for n in (1, 2)))
+    same &= np.array_equal(*(on_threads(n, epochs, 5).loss for n in (1, 2)))
+    yield "trajectories", {"title": case.title, "seconds": times, "identical": same}
