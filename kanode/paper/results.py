@@ -87,7 +87,9 @@ def with_needs(runs: Iterable[Run]) -> list[Run]:
 
 
 def duration(seconds: float) -> str:
-    return f"{seconds:.0f} s" if seconds < 100 else f"{seconds / 60:.0f} min"
+    if seconds < 100:
+        return f"{seconds:.{int(seconds < 10)}f} s"
+    return f"{seconds / 60:.0f} min"
 
 
 def _due_for_retraining(runs: list[Run], store: Store, say: Say) -> set[Run]:

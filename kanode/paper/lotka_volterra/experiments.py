@@ -51,10 +51,10 @@ class LotkaVolterraRun(Run):
         return self.optimiser.epochs * (6e-5 + 1.5e-6 * nodes)
 
     def untrained(self) -> ODEModel:
-        start = {"init_scale": self.init_scale, "seed": self.seed}
+        start: dict = {"init_scale": self.init_scale, "seed": self.seed}
         if self.grid is None:
             return ODEModel(MLP(self.widths, **start))
-        basis = {"normaliser": self.normaliser, "rbf_width": self.rbf_width}
+        basis: dict = {"normaliser": self.normaliser, "rbf_width": self.rbf_width}
         return ODEModel(KAN(self.widths, self.grid, **basis, **start))
 
     def compute(self, *earlier: Result) -> Result:

@@ -34,7 +34,8 @@ COLOURS = {"KAN": KAN_COLOUR, "MLP": MLP_COLOUR}
 def figure3(results: Results, seeds: range) -> Figure:
     """Panels A and B show the first seed, and panel C all of them."""
     figure = blank(height=8.4)
-    top, middle, bottom = figure.subfigures(3, 1, height_ratios=[2.4, 2.5, 3.5])
+    rows = figure.add_gridspec(3, 1, height_ratios=[2.4, 2.5, 3.5])
+    top, middle, bottom = (figure.add_subfigure(rows[row]) for row in range(3))
     kan, mlp = results[kan_run(seeds[0])], results[mlp_run(seeds[0])]
     draw_forecast(top.subplots(), kan)
     draw_histories(middle.subplots(1, 2, sharey=True), kan, mlp)
@@ -104,22 +105,22 @@ def draw_scaling(ax: Axes, table: DataFrame) -> None:
 @styled()
 def race_figure(results: Results, seeds: range) -> Figure:
     """The best loss so far against time, and what each run's fit is worth as a forecast."""
-    figure, (race, worth) = subplots(1, 2, height=3.6, width_ratios=[3, 2])
-    for seed in seeds:
-        for (network, optimiser), run in tables.race(seed).items():
-            result, colour, adam = results[run], COLOURS[network], optimiser == "Adam"
-            seconds = (result.stage.epochs + 1) * measures.epoch_seconds(result)
-            best = np.minimum.accumulate(result.stage.loss)
-            race.loglog(seconds, best, color=colour, lw=1, ls="--" if adam else "-")
-            look: Any = {"color": colour, "mfc": "none" if adam else colour, "ms": 5}
-            look["marker"] = "o" if network == "KAN" else "s"
-            worth.loglog(result.loss, measures.forecast_loss(result), **look)
-            if seed == seeds[0]:
-                race.plot([], [], "--" if adam else "-", label=f"{network}, {optimiser}", **look)
-    race.axhline(tables.PAPER_LOSS, color=INK, ls=":", lw=1)
-    race.text(2.5e-3, tables.PAPER_LOSS * 1.5, "the paper's KAN", fontsize=9)
-    race.set(xlabel="Processor seconds", ylabel="Best training loss so far", title="(A) The race")
-    race.set_xlim(left=2e-3)
-    worth.set(xlabel="Training loss", ylabel="Test loss", title="(B) The finish")
-    figure.legend(loc="outside lower center", ncols=2, handlelength=3)
+    figure, (races, finishes) = subplots(2, 3, height=5.4, sharex="row", sharey="row")
+    for recipe, race, finish in zip(tables.RECIPES, races, finishes, strict=True):
+        for network, colour in COLOURS.items():
+            trained = results.of(tables.race(seed)[network, recipe] for seed in seeds)
+            for result in trained:
+                seconds = (result.stage.epochs + 1) * measures.epoch_seconds(result)
+                best = np.minimum.accumulate(result.stage.loss)
+                race.loglog(seconds, best, "-" if network == "KAN" else "--", color=colour, lw=1)
+            losses = [(each.loss, measures.forecast_loss(each)) for each in trained]
+            marker = "o" if network == "KAN" else "s"
+            finish.loglog(*np.transpose(losses), marker, color=colour, ms=5, label=network)
+        race.axhline(tables.PAPER_LOSS, color=INK, ls=":", lw=1)
+        race.set(title=recipe, xlabel="Processor seconds", xlim=(2e-3, 40))
+        finish.set(xlabel="Training loss", xticks=[1e-10, 1e-5, 1])
+    races[0].text(3e-3, tables.PAPER_LOSS / 8, "the paper's KAN", fontsize=9)
+    races[0].set_ylabel("Best training loss so far")
+    finishes[0].set_ylabel("Test loss")
+    finishes[0].legend(loc="upper left")
     return figure

@@ -1,6 +1,7 @@
 """Table 1 with its scaling laws, the race of the optimisers, and the controls."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from pandas import DataFrame
 
@@ -16,10 +17,11 @@ from kanode.paper.lotka_volterra.experiments import (
 )
 from kanode.paper.results import Results
 from kanode.paper.runs import Result
-from kanode.paper.statistics import Slope, loglog_slope, spread
+from kanode.paper.statistics import Slope, Spread, loglog_slope, spread
 
 UNSATURATED = f"KAN, up to {published.LV_SATURATION_PARAMETERS} parameters"
 MLP_FAMILIES = ["MLP, depth 2", "MLP, depth 3"]
+RECIPES = ["Adam", "LM", "LM, full-size start"]  # LM is Levenberg-Marquardt.
 PAPER_LOSS = published.LV_TRAIN_LOSS.kan
 
 Measure = Callable[[Result], float]
@@ -79,11 +81,16 @@ def slope_table(table: DataFrame) -> DataFrame:
 
 
 def race(seed: int) -> dict[tuple[str, str], LotkaVolterraRun]:
-    """Figure 3's two networks under both optimisers."""
-    adam = {"KAN": kan_run(seed), "MLP": mlp_run(seed)}
-    return {(name, "Adam"): run for name, run in adam.items()} | {
-        (name, "Levenberg-Marquardt"): with_levenberg_marquardt(run) for name, run in adam.items()
-    }
+    """Figure 3's two networks under both optimisers, by network and recipe.
+
+    The third recipe checks whether the scripts' tiny start weights decide the result.
+    """
+    runs = {}
+    for network, adam in {"KAN": kan_run(seed), "MLP": mlp_run(seed)}.items():
+        newton = with_levenberg_marquardt(adam)
+        entrants = zip(RECIPES, [adam, newton, replace(newton, init_scale=1.0)], strict=True)
+        runs |= {(network, recipe): run for recipe, run in entrants}
+    return runs
 
 
 def sprint(seed: int) -> LotkaVolterraRun:
@@ -98,8 +105,8 @@ def race_runs(seeds: range) -> list[LotkaVolterraRun]:
 def race_table(results: Results, seeds: range) -> DataFrame:
     """Times are processor seconds. One is infinite where a run never reached the paper's loss."""
     rows = []
-    for network, optimiser in race(0):
-        trained = results.of(race(seed)[network, optimiser] for seed in seeds)
+    for network, recipe in race(0):
+        trained = results.of(race(seed)[network, recipe] for seed in seeds)
         columns = _columns(
             trained,
             loss=_best_loss,
@@ -107,7 +114,7 @@ def race_table(results: Results, seeds: range) -> DataFrame:
             seconds=lambda each: each.cpu_seconds,
             seconds_to_paper_loss=lambda each: measures.seconds_to(each, PAPER_LOSS),
         )
-        rows.append({"network": network, "optimiser": optimiser, **columns, "seeds": len(seeds)})
+        rows.append({"network": network, "recipe": recipe, **columns, "seeds": len(seeds)})
     return DataFrame(rows)
 
 
@@ -126,6 +133,12 @@ def control_table(results: Results, seeds: range) -> DataFrame:
         )
         rows.append({"recipe": name, **columns, "seeds": len(seeds)})
     return DataFrame(rows)
+
+
+def spreads(table: DataFrame, name: str) -> list[Spread]:
+    """A measure's three columns, put together again."""
+    columns = [f"{name}_{part}" for part in Spread._fields]
+    return [Spread(*row) for row in table[columns].to_numpy()]
 
 
 def _best_loss(result: Result) -> float:
