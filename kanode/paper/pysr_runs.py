@@ -13,6 +13,7 @@ from kanode.model.ode_model import ODEModel
 from kanode.paper.runs import Result, Run
 from kanode.symbolic.edges import values_of
 from kanode.symbolic.pysr import ParetoTable, PySR
+from kanode.symbolic.samples import sample_learned_term
 
 
 class Problem(NamedTuple):
@@ -70,8 +71,6 @@ class FieldSearch(PySRRun):
         """The runs along which the network is sampled."""
 
     def problems(self, model: ODEModel) -> dict[str, Problem]:
-        from kanode.symbolic.samples import sample_learned_term
-
         samples = sample_learned_term(model, self.data())
         return {
             name: Problem(samples.arguments, samples.argument_names, rates)

@@ -7,15 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 import sympy
+import torch
 from sympy import Expr
 
 from kanode.data.trajectory import Array, Data
+from kanode.dynamics.algebra import TorchAlgebra, evaluator
 from kanode.dynamics.formula import format_formula
 from kanode.errors import KanodeError, check_positive
-from kanode.model.arguments import kan_of
+from kanode.model.arguments import argument_names, kan_of
 from kanode.model.curves import Curve, edge_curves
 from kanode.model.ode_model import ODEModel
 from kanode.symbolic.pysr import PySR
+from kanode.symbolic.sparse import sparse_front
 
 MOST_SYMBOLS = 50_000  # In the equations of a symbolic KAN, once they are written out.
 
@@ -49,8 +52,6 @@ def edge_formulas(
         search: `PySR`, in place of the built-in sparse search.
         tolerance: The error allowed, as a share of the spread of all that the target receives.
     """
-    from kanode.symbolic.sparse import sparse_front
-
     check_positive("tolerance", tolerance, or_zero=True)
     curves = edge_curves(model, data)
     front = sparse_front if search is None else search.front
@@ -78,26 +79,20 @@ def choose_formulas(
 
 def symbolic_kan(model: ODEModel, edges: Sequence[Edge]) -> ODEModel:
     """The model with these formulas in place of its network. Its known physics stays."""
-    if model.torch_term is not None:
-        raise KanodeError("A symbolic KAN is all formula, but this known term is torch code.")
-    states = [sympy.Symbol(name) for name in model.names]
-    if model.complex_states:
-        states = [part(state, evaluate=False) for part in (sympy.re, sympy.im) for state in states]
-    others = map(sympy.Symbol, model.input_names + ["t"] * model.time_dependent)
-    terms = _composed(edges, kan_of(model).widths, [*states, *others])
-
-    formulas = model.formulas
+    widths, formulas = kan_of(model).widths, model.formulas
+    if model.torch_term is not None or model.complex_states:
+        raise KanodeError("A symbolic KAN needs real states, and any known term as a formula.")
+    if model.time_dependent and "t" in model.names + model.input_names:
+        raise KanodeError("In a formula t is the time, so rename the column 't'.")
+    terms = _composed(edges, widths, [sympy.Symbol(name) for name in argument_names(model)])
     for channel, term in zip(model.learned_channels, terms, strict=True):
-        is_imaginary, state = divmod(channel, len(model.names))
-        name = model.names[state]
-        formulas[name] = formulas.get(name, 0) + term * sympy.I**is_imaginary
+        formulas[model.names[channel]] = formulas.get(model.names[channel], 0) + term
     symbolic = ODEModel(
         known=formulas,
         constants=model.constants,
         names=model.names,
         input_names=model.input_names,
         grid=model.grid,
-        complex_states=model.complex_states,
     )
     symbolic.starts, symbolic.seen, symbolic.hidden = model.starts, model.seen, list(model.hidden)
     return symbolic
@@ -127,9 +122,9 @@ def _composed(edges: Sequence[Edge], widths: list[int], nodes: list[Expr]) -> li
 
 def values_of(formula: Expr, arguments: Array, names: Sequence[str]) -> Array:
     """The formula at each row of `arguments`."""
-    function = sympy.lambdify(list(map(sympy.Symbol, names)), formula, "numpy", dummify=True)
-    with np.errstate(all="ignore"):
-        return np.broadcast_to(function(*arguments.T), len(arguments))
+    columns = dict(zip(names, torch.tensor(arguments).T, strict=True))
+    algebra = TorchAlgebra(columns[names[0]])
+    return evaluator(algebra, lambda symbol: columns[symbol.name])(formula).numpy()
 
 
 def _values(formula: Expr, curve: Curve) -> Array:
@@ -141,5 +136,6 @@ def _gap(formula: Expr, curve: Curve) -> float:
     divisors = [_values(p.base, curve) for p in formula.atoms(sympy.Pow) if p.exp.is_negative]
     if any(each.min() <= 0 <= each.max() for each in divisors):
         return np.inf
-    gap = np.sqrt(np.mean((_values(formula, curve) - curve.y) ** 2))
+    with np.errstate(over="ignore"):
+        gap = np.sqrt(np.mean((_values(formula, curve) - curve.y) ** 2))
     return float(gap) if np.isfinite(gap) else np.inf

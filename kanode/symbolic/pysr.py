@@ -15,6 +15,7 @@ from kanode.errors import KanodeError, check_choice, check_count
 from kanode.files import PathLike
 from kanode.model.ode_model import ODEModel
 from kanode.symbolic import pysr_process
+from kanode.symbolic.samples import sample_learned_term
 
 OPERATORS = ("+", "-", "*", "/")
 FUNCTIONS = ("sin", "cos", "tan", "atan", "sinh", "cosh", "tanh", "exp", "log", "sqrt", "abs")
@@ -148,8 +149,6 @@ class PySR:
 
     def tables(self, model: ODEModel, data: Data) -> dict[str, ParetoTable]:
         """A table for each rate that the model's network adds to, from its values on the data."""
-        from kanode.symbolic.samples import sample_learned_term
-
         samples = sample_learned_term(model, data)
         return {
             name: self.table(samples.arguments, samples.argument_names, rates)

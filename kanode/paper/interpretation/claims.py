@@ -20,6 +20,7 @@ from kanode.paper.results import Results
 from kanode.paper.runs import Run
 from kanode.paper.statistics import spread
 from kanode.paper.study import Claim, Finding, verdict
+from kanode.training.scores import simulated_r_squared
 
 
 def most(successes: Sequence[bool]) -> bool:
@@ -58,7 +59,7 @@ def judge_sparse_loss(results: Results, seeds: range) -> Finding:
     runs = results.of(models.pruning_runs(seeds))
     sparse = spread([run.loss for run in runs])
     dense = spread([results[kan_run(seed)].loss for seed in seeds])
-    r2 = spread([measures.simulated_r2(run.model, training_data()) for run in runs])
+    r2 = spread([simulated_r_squared(run.model, [training_data()]) for run in runs])
     ours = f"training loss {sparse:.1e}, against the dense KAN's {dense:.1e}; R² {r2:.4f}"
     return Finding(ours, verdict(sparse.median <= 10 * dense.median, r2.median >= 0.999))
 
@@ -66,7 +67,7 @@ def judge_sparse_loss(results: Results, seeds: range) -> Finding:
 def judge_symbolic_kan(results: Results, seeds: range) -> Finding:
     symbolic = [models.symbolic_model(results, seed) for seed in seeds]
     seen, whole = (
-        spread([measures.simulated_r2(model, run) for model in symbolic])
+        spread([simulated_r_squared(model, [run]) for model in symbolic])
         for run in (training_data(), truth())
     )
     ours = f"R² {seen:.3f} on the training window and {whole:.3f} to t = 14"

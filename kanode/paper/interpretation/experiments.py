@@ -5,7 +5,7 @@ from itertools import count
 
 import numpy as np
 import torch
-from pandas import DataFrame
+from pandas import DataFrame, Series
 
 from kanode.data.trajectory import Array, Data
 from kanode.dynamics.formula import format_formula
@@ -19,6 +19,7 @@ from kanode.paper import published
 from kanode.paper.lotka_volterra.problem import NAMES, training_data, true_rate
 from kanode.paper.pysr_runs import FieldSearch, Problem, PySRRun, pareto_tables
 from kanode.paper.runs import Result, Run, Stage
+from kanode.symbolic.find import find_formula
 from kanode.symbolic.pysr import PySR, as_proposals
 from kanode.training.adam import Adam
 from kanode.training.loop import loss, train
@@ -108,8 +109,6 @@ class FormulaRun(Run):
         return f"interpretation/formula-{'pysr' if self.tables else 'built-in'}"
 
     def compute(self, *earlier: Result) -> Result:
-        from kanode.symbolic.find import find_formula
-
         proposals = as_proposals(pareto_tables(earlier[1])) if self.tables else None
         law = find_formula(earlier[0].model, training_data(), proposals=proposals)
         rows = [
@@ -140,11 +139,15 @@ def formula_run(seed: int, pysr: bool) -> FormulaRun:
     return FormulaRun(trained=PruningRun(seed=seed), tables=tables, seed=seed)
 
 
-def law_of(result: Result, refit: str) -> ODEModel:
-    """The formula that a `FormulaRun` chose, "before" or "after" the refit."""
+def chosen_row(result: Result) -> Series:
+    """The candidate that a `FormulaRun` chose from its front."""
     assert result.table is not None
-    chosen = result.table[result.table["chosen"]].iloc[0]
-    return ODEModel(known={name: chosen[f"{name} {refit}"] for name in NAMES})
+    return result.table[result.table["chosen"]].iloc[0]
+
+
+def law_of(result: Result, refit: str) -> ODEModel:
+    """The chosen formula, "before" or "after" the refit."""
+    return ODEModel(known={name: chosen_row(result)[f"{name} {refit}"] for name in NAMES})
 
 
 def hidden_nodes(model: ODEModel) -> int:

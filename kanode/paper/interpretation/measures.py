@@ -4,8 +4,7 @@ import numpy as np
 import sympy
 from matplotlib.path import Path
 
-from kanode.data.trajectory import Array, Trajectory
-from kanode.errors import SolveError
+from kanode.data.trajectory import Array
 from kanode.model.curves import Curve
 from kanode.model.ode_model import ODEModel
 from kanode.paper.interpretation.experiments import PruningRun, hidden_nodes
@@ -44,15 +43,6 @@ def field_error(model: ODEModel, region: str = "map") -> float:
 def orbit_rms(model: ODEModel) -> Array:
     """The RMS error of each rate on the training samples."""
     return np.sqrt(np.mean(rate_errors(model, states_of("orbit")) ** 2, axis=0))
-
-
-def simulated_r2(model: ODEModel, run: Trajectory) -> float:
-    """R² of a simulation from the run's first row. It is minus infinity if the solve fails."""
-    try:
-        errors = model.solve(run.y[0], run.t, run.inputs) - run.y
-    except SolveError:
-        return -np.inf
-    return float(1 - np.mean(np.mean(errors**2, axis=0) / run.y.var(axis=0)))
 
 
 def widths_by_round(result: Result) -> list[int]:

@@ -19,10 +19,13 @@ from kanode.paper.lotka_volterra.experiments import kan_run, mlp_run
 from kanode.paper.lotka_volterra.problem import NAMES, training_data
 from kanode.paper.pysr_runs import pareto_tables
 from kanode.paper.results import Results
-from kanode.paper.runs import Run
+from kanode.paper.runs import Result, Run
+from kanode.paper.store import fingerprint
 from kanode.symbolic.edges import Edge, choose_formulas, edge_formulas, symbolic_kan
 
 MODELS = published.GENERALISATION_ORDER
+
+_chosen: dict[str, list[Edge]] = {}  # Many claims ask for the same edges, which take seconds.
 
 
 def pruning_runs(seeds: range) -> list[Run]:
@@ -48,7 +51,14 @@ def sparse_kan(results: Results, seed: int) -> ODEModel:
 
 def chosen_edges(results: Results, seed: int) -> list[Edge]:
     """From PySR's tables if there are any for these weights, and else from the built-in search."""
-    model, stored = sparse_kan(results, seed), results.get(edge_search(seed))
+    trained, tables = results[PruningRun(seed=seed)], results.get(edge_search(seed))
+    key = fingerprint(trained) + (fingerprint(tables) if tables else "")
+    if key not in _chosen:
+        _chosen[key] = _choose(trained.model, tables)
+    return _chosen[key]
+
+
+def _choose(model: ODEModel, stored: Result | None) -> list[Edge]:
     if stored is None:
         return edge_formulas(model, training_data())
     curves, tables = edge_curves(model, training_data()), pareto_tables(stored)

@@ -6,7 +6,7 @@ from pandas import DataFrame
 
 from kanode.dynamics.formula import format_formula
 from kanode.paper.interpretation import measures, models
-from kanode.paper.interpretation.experiments import PruningRun, formula_run, law_of
+from kanode.paper.interpretation.experiments import PruningRun, chosen_row, formula_run, law_of
 from kanode.paper.results import Results
 
 
@@ -41,6 +41,7 @@ def eq_13_table(results: Results, seeds: range) -> DataFrame:
                 {"search": search, "seed": seed, "refit": refit, **found}
                 | {"worst error": measures.worst_error(found), "extra terms": extra}
                 | {f"d{name}/dt": format_formula(rate) for name, rate in law.equations.items()}
+                | {"terms proposed by": chosen_row(result)["search"]}
             )
     return DataFrame(rows)
 
