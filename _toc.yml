@@ -10,8 +10,15 @@ parts:
       - file: book/foundations/edge-functions.ipynb
       - file: book/foundations/adjoint.ipynb
       - file: book/foundations/kan-ode.ipynb
+  - caption: "Part III: Your own data"
+    numbered: 1
+    chapters:
+      - file: book/your-data/lynx-hare.ipynb
+      - file: book/your-data/messy-data.ipynb
+      - file: book/your-data/known-physics.ipynb
   - caption: Reference
     chapters:
       - file: book/reference/notation.md
       - file: book/reference/api.md
+      - file: book/reference/command-line.md
       - file: book/reference/bibliography.md

@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs when it runs, so that help is instant."""
 
+import io
 import os
 import sys
 import warnings
@@ -37,6 +38,8 @@ def kanode(
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status. A fault that a user can cause is one line."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # As read_csv expects, whatever the locale.
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
@@ -55,8 +58,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         status = INTERRUPTED
     except OSError as error:
-        # Python would try again to flush what is left when it exits, and complain.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _drop_unwritable_output()
         if isinstance(error, BrokenPipeError):
             return CLOSED_PIPE
         say(f"error: {error}")
@@ -64,3 +66,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if status == INTERRUPTED:
         say("interrupted")
     return status
+
+
+def _drop_unwritable_output() -> None:
+    """Otherwise Python tries once more as it exits, and complains."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

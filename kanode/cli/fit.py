@@ -1,5 +1,6 @@
 """`kanode fit`: from a file of measurements to equations, two saved models and a report."""
 
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -9,7 +10,7 @@ import kanode
 from kanode.cli import options
 from kanode.cli.folder import FORMULA, MODEL, REPORT, RESULTS, claimed, earlier_results
 from kanode.cli.known import guesses, known_formulas
-from kanode.cli.options import Many, flag, items, printable, say, text
+from kanode.cli.options import Many, flag, items, printable, progress, text
 from kanode.errors import KanodeError
 
 if TYPE_CHECKING:
@@ -31,6 +32,7 @@ def fit(
     learn: Annotated[bool, flag("--learn", "Learn a term on top of --known.")] = False,
     hidden: Annotated[int, Option(min=0, metavar="N", help="Add N unmeasured states.")] = 0,
     time_dependent: Annotated[bool, flag("--time-dependent", "Let the rates depend on t.")] = False,
+    exact_starts: Annotated[bool, flag("--exact-starts", "Take first rows as exact.")] = False,
     seed: Annotated[int, Option(min=0, metavar="N", help="The same seed gives the same fit.")] = 0,
     ensemble: Annotated[
         int | None, Option(min=2, metavar="N", help="Fit N resamples, for a band and term counts.")
@@ -75,39 +77,33 @@ def fit(
         "learn": learn or None,
         "hidden": hidden,
         "time_dependent": time_dependent,
+        "exact_starts": exact_starts or None,
         "seed": seed,
+        "progress": sys.stderr.isatty(),
     }
-    with claimed(out, overwrite) as place:
-        from kanode.report import hold_out, write_report
-
-        summary = _fit_and_save(runs, settings, place)
-        say("Fitting again without the last fifth, to test a forecast.")
-        try:
-            summary.forecast = hold_out(runs, ensemble or 0, jobs, scheduler, **settings)
-        except KanodeError as error:
-            if ensemble:  # It was asked for by name, so its failure is the command's.
-                raise
-            summary.remarks.append(f"There is no held-out forecast. {error}")
-        model, law, forecast = summary.model, summary.law, summary.forecast
-        try:
-            write_report(place / REPORT, runs, model, law, forecast, file.name, summary.remarks)
-        except KanodeError as error:
+    summary = None
+    try:
+        with claimed(out, overwrite) as place:
+            summary = _fit_and_save(runs, settings, place)
+            _forecast(summary, place, ensemble or 0, jobs=jobs, scheduler=scheduler, **settings)
+            _report(summary, file.name, place)
+    finally:
+        # The equations are shown whatever came after them, and last, in case the pipe is closed.
+        if summary:
             print(printable(str(summary)))
-            raise KanodeError(f"{error} The models are saved in {place}.") from None
-    # Printed last, so that a reader who closes the pipe early costs nothing.
-    print(printable(str(summary)), flush=True)
-    say(f"Saved {', '.join(name for name in RESULTS if (out / name).exists())} in {out}.")
+    saved = ", ".join(name for name in RESULTS if (out / name).exists())
+    print(printable(f"\nSaved {saved} in {out}."))
 
 
 def _fit_and_save(runs: list["Trajectory"], settings: dict[str, Any], place: Path) -> "Summary":
     """Each model is saved as soon as it exists, so that no later fault can lose it."""
     from kanode.report.summary import Summary, describe
 
-    say(f"Fitting {describe(runs)}")
+    progress(f"Fitting {describe(runs)}")
     summary = Summary(runs, kanode.fit(runs, **settings))
     _save(summary.model, runs, place / MODEL)
     if summary.model.network is not None:
-        say("Looking for a formula.")
+        progress("Looking for a formula.")
         try:
             summary.law = kanode.find_formula(summary.model, runs)
         except KanodeError as error:
@@ -120,5 +116,27 @@ def _fit_and_save(runs: list["Trajectory"], settings: dict[str, Any], place: Pat
 def _save(model: "ODEModel", runs: list["Trajectory"], path: Path) -> None:
     """With what `kanode simulate` needs to know of the data's times."""
     span = [min(run.t[0] for run in runs), max(run.t[-1] for run in runs)]
-    model.findings.notes |= {"time": runs[0].time_label, "time_span": span}
+    model.findings.notes |= {"time_span": span}
     model.save(path)
+
+
+def _forecast(summary: "Summary", place: Path, ensemble: int, **settings: Any) -> None:
+    from kanode.report import hold_out
+
+    progress("Fitting again without the last fifth, to test a forecast.")
+    try:
+        summary.forecast = hold_out(summary.runs, ensemble, **settings)
+    except KanodeError as error:
+        if ensemble:  # It was asked for by name, so its failure is the command's.
+            raise KanodeError(f"{error} The models are saved in {place}.") from None
+        summary.remarks.append(f"There is no held-out forecast. {error}")
+
+
+def _report(summary: "Summary", title: str, place: Path) -> None:
+    from kanode.report import write_report
+
+    found = summary.runs, summary.model, summary.law, summary.forecast
+    try:
+        write_report(place / REPORT, *found, title, summary.remarks)
+    except KanodeError as error:
+        raise KanodeError(f"{error} The models are saved in {place}.") from None

@@ -45,9 +45,9 @@ def claimed(folder: Path, overwrite: bool) -> Iterator[Path]:
         yield place
         if place != folder:
             _replace_results(folder, place)
-    except BaseException:
-        if place != folder and (place / MODEL).exists():
-            say(f"The earlier results are untouched. What was finished is in {place}.")
+    except KeyboardInterrupt:
+        if (place / MODEL).exists():
+            say(f"What was finished is in {place}.")
         raise
     finally:
         lock.release()

@@ -36,6 +36,12 @@ def say(message: str) -> None:
     print("kanode:", printable(" ".join(message.split())), file=sys.stderr)
 
 
+def progress(message: str) -> None:
+    """For a person who is watching. A script gets only warnings and errors on standard error."""
+    if sys.stderr.isatty():
+        say(message)
+
+
 def printable(text: str) -> str:
     return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
 

@@ -24,15 +24,6 @@ def reproduce(
     out: Annotated[Path, Option(metavar="DIR", help="Where to write.")] = Path("figures"),
 ) -> None:
     """Make the paper's figures and tables."""
-    from joblib import cpu_count
-
     from kanode.paper.reproduce import reproduce
 
-    reproduce(
-        targets or [],
-        retrain=retrain,
-        seeds=seeds,
-        jobs=jobs or cpu_count(),
-        scheduler=scheduler,
-        out=out,
-    )
+    reproduce(targets, retrain=retrain, seeds=seeds, jobs=jobs, scheduler=scheduler, out=out)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import combinations, islice
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -64,11 +65,12 @@ def phase_panels(runs: list[Trajectory], simulations: Simulations) -> Panels:
 
 
 def forecast_panels(runs: list[Trajectory], forecast: Forecast) -> Panels:
-    bands = []
-    for number, run in enumerate(runs[:MOST_RUNS] if forecast.ensemble else []):
-        dense, _ = with_extra_times(run)
-        inputs = dense.inputs if run.input_names else None
-        bands.append((dense.t, forecast.ensemble.band(dense.t, inputs=inputs, run=number)))  # type: ignore[union-attr]
+    bands, ensemble = [], forecast.ensemble
+    if ensemble:
+        for number, run in enumerate(runs[:MOST_RUNS]):
+            dense, _ = with_extra_times(run)
+            inputs = dense.inputs if run.input_names else None
+            bands.append((dense.t, ensemble.band(dense.t, inputs=inputs, run=number)))
     for column, name, figure, ax in _time_panels(runs):
         for number, (run, kept) in enumerate(zip(runs[:MOST_RUNS], forecast.kept, strict=False)):
             colour = _colour(runs, number)
@@ -79,8 +81,10 @@ def forecast_panels(runs: list[Trajectory], forecast: Forecast) -> Panels:
         _curves(ax, runs, forecast.simulations, column)
         low, high = ax.get_ylim()
         for number, (t, band) in enumerate(bands):
-            limits = (np.clip(each[:, column], low, high) for each in (band.lower, band.upper))
-            ax.fill_between(t, *limits, color=_colour(runs, number, "formula"), alpha=0.2, lw=0)
+            lower, upper = np.clip([band.lower[:, column], band.upper[:, column]], low, high)
+            ax.fill_between(
+                t, lower, upper, color=_colour(runs, number, "formula"), alpha=0.2, lw=0
+            )
         yield name, figure
 
 
@@ -115,11 +119,11 @@ def _colour(runs: list[Trajectory], number: int, role: str = "data") -> str:
     return PALETTE[number] if len(runs) > 1 else COLOURS.get(role, INK)
 
 
-def _dots(ax: Axes, x: Array, y: Array, colour: str, **style: str) -> None:
+def _dots(ax: Axes, x: Array, y: Array, colour: str, **style: Any) -> None:
     shown = np.flatnonzero(~np.isnan(x + y))
     shown = shown[:: 1 + len(shown) // MOST_POINTS]
-    look = {"marker": "o", "ms": 4 if len(shown) < 80 else 2, **style}
-    ax.plot(x[shown], y[shown], linestyle="", color=colour, zorder=3, **look)  # type: ignore[arg-type]
+    look: dict[str, Any] = {"marker": "o", "ms": 4 if len(shown) < 80 else 2, **style}
+    ax.plot(x[shown], y[shown], linestyle="", color=colour, zorder=3, **look)
 
 
 def _curves(
@@ -142,10 +146,9 @@ def _curves(
     _legend(ax, runs, styles | {role: {"ls": LINES[role]} for role in simulations})
 
 
-def _legend(ax: Axes, runs: list[Trajectory], styles: dict[str, dict[str, str]]) -> None:
+def _legend(ax: Axes, runs: list[Trajectory], styles: dict[str, dict[str, Any]]) -> None:
     handles = [
-        Line2D([], [], color=INK if runs[1:] else _colour(runs, 0, role), label=role, **style)  # type: ignore[arg-type]
+        Line2D([], [], color=INK if runs[1:] else _colour(runs, 0, role), label=role, **style)
         for role, style in styles.items()
     ]
-    place = {"loc": "lower center", "bbox_to_anchor": (0.5, 1.03), "borderaxespad": 0}
-    ax.legend(handles=handles, ncols=3, columnspacing=1.2, handletextpad=0.4, **place)
+    ax.legend(handles=handles, ncols=3, columnspacing=1, loc="center", bbox_to_anchor=(0.5, 1.09))

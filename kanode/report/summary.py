@@ -40,7 +40,9 @@ class Summary:
 
     def time(self) -> str:
         label = self.runs[0].time_label
-        return "" if label in ("", "t") else f"t is {label}."
+        if " since " in label:
+            return f"t is in {label}."
+        return "" if label in ("", "t") else f"t is the column {label}."
 
     def form(self) -> list[str]:
         """The equations with their constants by name, to go with the table of those."""
@@ -98,6 +100,7 @@ class Summary:
 
     def __str__(self) -> str:
         sections = {
+            "Data": [describe(self.runs)],
             "Equations": [*self.equations(), self.time()],
             "Constants": self.form() + _aligned(self.constants()),
             "Simulation of the data": _aligned(self.scores()),
