@@ -37,6 +37,7 @@ def draw_field(
     for time in np.ravel(marks):
         ax.axvline(time, color=DATA_COLOUR, linestyle="--", linewidth=0.7)
     ax.set(xlabel="$t$", ylabel="$x$", xlim=(np.min(t), np.max(t)), ylim=(np.min(x), np.max(x)))
+    ax.locator_params(nbins=4, steps=[1, 2, 5, 10])
     return mesh
 
 

@@ -13,6 +13,7 @@ from kanode.paper.pde import surrogates
 from kanode.paper.pde.figures import COLOURS, OURS, THEIRS
 from kanode.paper.pde.problems import ALLEN_CAHN, BURGERS, SCHRODINGER, Snapshots
 from kanode.paper.pde.surrogates import Surrogate, cubic_error
+from kanode.paper.pde.wording import percentages
 from kanode.paper.results import Results
 from kanode.paper.runs import Result
 from kanode.paper.statistics import Spread, spread
@@ -58,6 +59,26 @@ def errors(problem: Snapshots, results: Results, seeds: range) -> dict[str, dict
         if np.array_equal(truth.y[0], problem.data.y[0])
     }
     return table
+
+
+def error_summary(problem: Snapshots, results: Results, seeds: range) -> DataFrame:
+    """Those errors as text for the book: a median, and the range where the seeds differ."""
+    rows = {
+        method: {trial: percentages(error) for trial, error in by_trial.items()}
+        for method, by_trial in errors(problem, results, seeds).items()
+    }
+    return DataFrame(rows).T.fillna("")
+
+
+def headlines(summary: DataFrame) -> dict[str, str]:
+    """The entries of a summary that the book quotes, by short names such as "ours-later"."""
+    methods = {"theirs": THEIRS, "ours": OURS, "cubic": CUBIC}
+    endings = dict(zip(["-fit", "", "-other", "-later"], TRIALS, strict=True))
+    return {
+        name + ending: str(summary.loc[method, trial])
+        for name, method in methods.items()
+        for ending, trial in endings.items()
+    }
 
 
 def error_table(results: Results, seeds: range) -> DataFrame:

@@ -117,8 +117,9 @@ def _draw_losses(
                 "label": recipe * first,
             }
             ax.loglog(stage.epochs + 1, stage.loss, linewidth=0.9, **line)
-    ax.set(title=title, xlabel="epoch", ylabel="mean squared error")
-    ax.legend(loc="lower right")
+    ax.set(title=title, xlabel="epoch", ylabel="loss")
+    ax.set_ylim(top=30 * ax.get_ylim()[1])  # Room for the legend.
+    ax.legend(loc="upper right", fontsize=8, borderaxespad=0)
 
 
 def _draw_source(ax: Axes, problem: HiddenSource, results: Results, seed: int) -> None:
@@ -136,7 +137,7 @@ def _draw_source(ax: Axes, problem: HiddenSource, results: Results, seed: int) -
     ax.plot(u, on_points(formula, "u", u), "--", color=RED, label=f"formula ({run.search})")
     later = problem.data.y[1:].ravel()
     rug = {"transform": ax.get_xaxis_transform(), "color": INK, "markeredgewidth": 0.3}
-    ax.plot(later, np.full_like(later, 0.02), "|", label="samples after the start", **rug)
+    ax.plot(later, np.full_like(later, 0.02), "|", label="later samples", **rug)
     rounded = formula.xreplace({each: each.n(5) for each in formula.atoms(sympy.Float)})
     text = sympy.latex(rounded, order="rev-lex")
     ax.set(title=f"(D) ${text}$" if len(text) < 50 else "(D) Source", xlabel="$u$", ylabel="source")

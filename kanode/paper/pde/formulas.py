@@ -24,6 +24,7 @@ from kanode.paper.results import Results
 from kanode.paper.runs import Result, Run
 from kanode.symbolic.pysr import ParetoTable, PySR, Row, as_proposals
 
+THEIRS, OURS = "Adam, PySR (the paper's)", "LM, built-in search (ours)"
 PUBLISHED = {FISHER: published.EQ_18, ALLEN_CAHN_SOURCE: published.EQ_C5}
 
 
@@ -99,11 +100,9 @@ def recipes(problem: HiddenSource, seed: int) -> dict[str, FormulaRun]:
     """The paper's way to a formula, the same without Julia, and ours."""
     adam = paper_run(problem, seed)
     return {
-        "Adam, PySR (the paper's)": FormulaRun(
-            trained=adam, tables=search(problem, seed), seed=seed
-        ),
+        THEIRS: FormulaRun(trained=adam, tables=search(problem, seed), seed=seed),
         "Adam, built-in search": FormulaRun(trained=adam, seed=seed),
-        "LM, built-in search (ours)": FormulaRun(trained=our_run(problem, seed), seed=seed),
+        OURS: FormulaRun(trained=our_run(problem, seed), seed=seed),
     }
 
 

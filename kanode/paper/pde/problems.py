@@ -103,6 +103,15 @@ def on_points(formula: sympy.Expr, variable: str, points: Array) -> Array:
     return np.zeros_like(points) + sympy.lambdify(sympy.Symbol(variable), formula)(points)
 
 
+def exact_burgers(x: Array, t: ArrayLike) -> Array:
+    """Eqs. 19-21 at times after the start, by the Cole-Hopf transformation and quadrature."""
+    viscosity, (nodes, weights) = 0.01 / np.pi, np.polynomial.hermite.hermgauss(200)
+    spread = np.sqrt(4 * viscosity * np.asarray(t))[:, None, None]
+    angle = np.pi * (x[:, None] - spread * nodes)
+    heat = weights * np.exp(-np.cos(angle) / (2 * np.pi * viscosity))
+    return -np.sum(np.sin(angle) * heat, axis=-1) / np.sum(heat, axis=-1)
+
+
 # Eqs. 14-16
 FISHER = HiddenSource(
     name="fisher",

@@ -33,6 +33,7 @@ ADAM = {  # The paper gives the first; the other rates are the scripts'.
     SCHRODINGER.name: Adam(lr=1e-3, epochs=20_000, target_loss=1e-7),
     ALLEN_CAHN.name: Adam(lr=1e-2, epochs=100_000, target_loss=1e-9),
 }
+WIDE_SOLVER = Solver(rtol=1e-4, atol=1e-6)  # Halves the cost of training. Scores use a tight one.
 
 # Our recipe's one setting is chosen on the same equations from other starts. It is the
 # reach with the least mean error in `controls.rehearsal_table`.
@@ -183,7 +184,10 @@ def as_real(field: Array) -> Array:
 
 def paper_run(problem: Snapshots, seed: int) -> WholeRun:
     name = problem.name
-    return WholeRun(problem=problem, grid=GRIDS[name], optimiser=ADAM[name], seed=seed)
+    solver = WIDE_SOLVER if problem == SCHRODINGER else Solver()
+    return WholeRun(
+        problem=problem, grid=GRIDS[name], optimiser=ADAM[name], solver=solver, seed=seed
+    )
 
 
 def our_run(problem: Snapshots, seed: int) -> ReducedRun:
