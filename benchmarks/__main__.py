@@ -1,4 +1,7 @@
-"""Time kanode and its rivals. A full run is stored in benchmarks/results/speed.json."""
+"""Time kanode and its rivals. A full run is stored in benchmarks/results/speed.json.
+
+The coverage of ensembles takes some minutes more, so it runs only if named, into coverage.json.
+"""
 
 import argparse
 import json
@@ -9,7 +12,7 @@ from typing import Any
 import torch
 from threadpoolctl import threadpool_limits
 
-from benchmarks import epochs, growth, startup, store, tasks
+from benchmarks import coverage, epochs, growth, startup, store, tasks
 from benchmarks.cases import CASES
 from benchmarks.timing import one_core
 
@@ -24,10 +27,11 @@ SECTIONS = {
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
-    parser.add_argument("--sections", nargs="+", choices=["epochs", *SECTIONS])
+    parser.add_argument("--sections", nargs="+", choices=["epochs", *SECTIONS, "coverage"])
     parser.add_argument("--cases", nargs="+", choices=CASES, help="time these epochs")
     parser.add_argument("--rivals", nargs="*", choices=epochs.RIVALS, help="beside only these")
     parser.add_argument("--store", action="store_true", help="store a partial run too")
+    parser.add_argument("--jobs", type=int, default=1, help="the processes for coverage")
     chosen = parser.parse_args()
     about_epochs = chosen.cases is not None or chosen.rivals is not None
     if chosen.store and chosen.rivals is not None:
@@ -37,20 +41,23 @@ def main() -> None:
         rivals = epochs.RIVALS if chosen.rivals is None else chosen.rivals
         if section == "epochs":
             return epochs.measure(chosen.cases or list(CASES), rivals)
-        return SECTIONS[section]()
+        return coverage.measure(chosen.jobs) if section == "coverage" else SECTIONS[section]()
 
     torch.set_num_threads(1)
     threadpool_limits(1)
     results: dict[str, dict[str, Any]] = {}
     for section in chosen.sections or ["epochs", *([] if about_epochs else SECTIONS)]:
-        with nullcontext() if section == "threads" else one_core():
+        with nullcontext() if section in ("threads", "coverage") else one_core():
             for name, row in rows(section):
                 results.setdefault(section, {})[name] = row
                 print(
                     f"{name:15}", summary(row) if section == "epochs" else rounded(row), flush=True
                 )
     if chosen.store or not (chosen.sections or about_epochs):
-        store.update("speed", results)
+        if "coverage" in results:
+            store.update("coverage", {"trials": results.pop("coverage")})
+        if results:
+            store.update("speed", results)
 
 
 def summary(row: dict[str, Any]) -> str:
