@@ -33,8 +33,8 @@ class Trial(NamedTuple):
     paths: list[Array]
 
 
-def optimiser(ridge: float, epochs: int = 30) -> LevenbergMarquardt:
-    return LevenbergMarquardt(epochs, ridge=ridge, tolerance=0.01, patience=4, damping=1e-2)
+def optimiser(ridge: float, epochs: int = 40) -> LevenbergMarquardt:
+    return LevenbergMarquardt(epochs, ridge=ridge, tolerance=0.01, patience=5, damping=1e-2)
 
 
 def first_ridge(survey: Survey) -> float:
@@ -125,7 +125,7 @@ def fit_network(
             start_from_paths(model, survey, paths)
             trial = choose_ridge(model, survey, paths)
             model = trial.model
-            paths = join_segments(model, survey, trial.paths, optimiser(trial.ridge), SOLVER)
+            paths = join_segments(model, survey, trial.paths, optimiser(trial.ridge, 60), SOLVER)
         except SolveError as error:
             failure = error
             continue

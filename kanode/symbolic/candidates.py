@@ -7,17 +7,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import sympy
+from scipy.ndimage import maximum_filter1d
 from scipy.signal import lfilter
 from sympy import Expr
 
 from kanode.data.trajectory import Array
 from kanode.dynamics.formula import as_formula
 from kanode.errors import KanodeError
-from kanode.symbolic.sparse import Library, Regression, Sum
+from kanode.symbolic.sparse import Regression
+from kanode.symbolic.sums import Library, Sum
 from kanode.training.survey import Survey
 
 MOST_SAMPLES = 1500
-FAVOURITES = 5  # Of each regression's sums, these are tried whatever their size.
+NOISY = 3e-3
+FAVOURITES = 8  # Of each regression's sums, these are tried whatever their size.
 
 
 class Written(NamedTuple):
@@ -96,32 +99,54 @@ def from_other_searches(
 
 
 def regressions(
-    survey: Survey, variables: Array, rates: Array, channels: list[int]
+    survey: Survey,
+    variables: Array,
+    rates: Array,
+    channels: list[int],
+    present: Sequence[Proposal] = (),
 ) -> list[Regression]:
     """A regression for each column of `rates`, which are sampled at the survey's rows.
 
-    What counts is the error in the states, and rates that err to and fro do them no harm. So the
-    errors are summed over about one shooting window, and weighted like the measurements.
+    `present` has the equations of the best law so far, whose terms the others may share.
     """
     if survey.window is None:
         rows = np.linspace(0, len(rates) - 1, min(len(rates), MOST_SAMPLES)).astype(int)
         rows = np.argsort(variables[:, 0], kind="stable")[rows]
         terms = Library(variables[rows].T)
         return [Regression(terms, target) for target in rates[rows].T]
-    terms, weights = Library(variables.T), np.vstack(survey.weights)
+    terms, found, resolution = Library(variables.T), [], _resolution(survey)
+    for i, (target, channel) in enumerate(zip(rates.T, channels, strict=True)):
+        shared = {term for j, (rate, _) in enumerate(present) if j != i for term in rate.terms}
+        if survey.noise > NOISY:
+            weigh, evidence = _accumulator(survey, channel, resolution), max(20, len(rates))
+            found.append(Regression(terms, target, weigh, survey.noise**2, evidence, shared))
+        else:
+            found.append(
+                Regression(terms, target, partial(np.multiply, resolution), familiar=shared)
+            )
+    return found
+
+
+def _resolution(survey: Survey) -> Array:
+    """A weight for each row: low where the states turn too sharply for the samples to show it."""
+    bends = []
+    for path in survey.paths:
+        fourth = np.abs(np.diff(np.nan_to_num(path) / survey.spread, 4, axis=0)).max(axis=1)
+        padded = np.pad(fourth, 2, mode="edge") if len(fourth) else np.zeros(len(path))
+        bends.append(maximum_filter1d(padded, 3))
+    bend = np.concatenate(bends)[:, None]
+    return 1 / np.hypot(1, bend / (3 * np.median(bend) + 10 * survey.noise + 1e-5))
+
+
+def _accumulator(survey: Survey, channel: int, resolution: Array) -> Callable[[Array], Array]:
+    """Turns errors in a rate into errors in its state, which are weighted like the measurements.
+
+    Rates that err to and fro do a state no harm, so errors add up over about one shooting window.
+    """
     gaps = np.concatenate([np.gradient(run.t) if len(run) > 1 else [0] for run in survey.runs])
-    is_noisy = survey.noise > 3e-3
-    evidence = max(20.0, len(rates) if is_noisy else 0)
-    floor = survey.noise**2 if is_noisy else 0
-    return [
-        Regression(terms, target, _accumulator(survey, gaps, weights[:, channel]), floor, evidence)
-        for target, channel in zip(rates.T, channels, strict=True)
-    ]
-
-
-def _accumulator(survey: Survey, gaps: Array, weights: Array) -> Callable[[Array], Array]:
-    leak = partial(lfilter, [1.0], [1.0, 1 / (survey.window or 1) - 1], axis=0)
-    return lambda rates: leak(rates * gaps[:, None]) * weights[:, None]
+    before, after = gaps[:, None] * resolution, np.vstack(survey.weights)[:, [channel]]
+    leak = [1.0, 1 / (survey.window or 1) - 1]
+    return lambda rates: after * lfilter([1.0], leak, before * rates, axis=0)
 
 
 def shortlist(regression: Regression, search: str) -> list[Proposal]:

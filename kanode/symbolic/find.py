@@ -22,7 +22,7 @@ from kanode.symbolic.candidates import (
 )
 from kanode.symbolic.refit import EXACT, Law, Refitter
 from kanode.symbolic.samples import arguments_along, own_paths
-from kanode.symbolic.sparse import Sum
+from kanode.symbolic.sums import Sum
 from kanode.symbolic.terms import origins, variable_formulas
 from kanode.training.levenberg_marquardt import LevenbergMarquardt
 from kanode.training.linearised import one_thread
@@ -31,8 +31,8 @@ from kanode.training.rates import rates_along
 from kanode.training.scores import simulated_r_squared
 from kanode.training.survey import Survey, check_limits
 
-ROUNDS = 3
-REFITS_PER_STATE = 40
+ROUNDS = 4
+REFITS_PER_STATE = 60
 FINALISTS = 4
 RIVAL = 6.0  # A law whose score is within this of the best is not ruled out.
 POLISH = LevenbergMarquardt(epochs=20, tolerance=1e-4, patience=2, damping=1e-6)
@@ -101,15 +101,16 @@ class Search:
     def __init__(self, base: ODEModel, survey: Survey, has_network: bool) -> None:
         self.base, self.survey, self.has_network = base, survey, has_network
         if base.grid:
-            paths, self.arguments = survey.paths, network_arguments(base, survey.runs)
+            paths, arguments = survey.paths, network_arguments(base, survey.runs)
         else:
             smoothed = [np.where(np.isnan(each), survey.centre, each) for each in survey.paths]
             paths = own_paths(base, survey) if has_network else smoothed
-            self.arguments = arguments_along(base, survey, paths)
-        self.offsets = origins(self.arguments.T)
+            arguments = arguments_along(base, survey, paths)
+        self.offsets = origins(arguments.T)
         variables = variable_formulas(argument_names(base), self.offsets)
         self.refitter = Refitter(base, survey, variables, paths)
-        self.on_network = self._regressions(self.arguments, base.learned_rate(self.arguments))
+        rates, channels = base.learned_rate(arguments), base.learned_channels
+        self.on_network = regressions(survey, arguments - self.offsets, rates, channels)
 
     def run(self, given: Mapping[str, Mapping[str, Sequence[Any]]], sparse: bool) -> None:
         survey, refitter = self.survey, self.refitter
@@ -138,25 +139,24 @@ class Search:
             if refitter.laws[0] is best:
                 break
 
-    def _regressions(self, arguments: Array, rates: Array) -> list[Any]:
-        return regressions(self.survey, arguments - self.offsets, rates, self.base.learned_channels)
-
     def _propose(
-        self, paths: list[Array], slopes: Array, label: str, near: ODEModel | None = None
+        self, paths: list[Array], slopes: Array, label: str, near: Law | None = None
     ) -> list[list[Proposal]]:
         """Regress what the known physics leaves of these slopes."""
-        known = {name: (near or self.base).constants[name] for name in self.base.constants}
-        nothing = [Proposal(Sum((), ()), "")] * len(self.refitter.names)
-        if self.base.physics:
-            slopes = slopes - rates_along(self.refitter.build(nothing, known), self.survey.runs)(
-                paths
-            )
-        arguments = arguments_along(self.base, self.survey, paths)
-        found = self._regressions(arguments, np.nan_to_num(slopes[:, self.base.learned_channels]))
+        base, survey, channels = self.base, self.survey, self.base.learned_channels
+        if base.physics:
+            nothing = [Proposal(Sum((), ()), "")] * len(channels)
+            physics = self.refitter.build(nothing, self.refitter.known_constants(near))
+            slopes = slopes - rates_along(physics, survey.runs)(paths)
+        variables = arguments_along(base, survey, paths) - self.offsets
+        present = near.proposals if near else ()
+        found = regressions(
+            survey, variables, np.nan_to_num(slopes[:, channels]), channels, present
+        )
         return [shortlist(each, label) for each in found]
 
     def _propose_from(self, law: Law) -> list[list[Proposal]]:
-        """A law's paths, plus whatever is smooth in their errors, are the best guess at the truth."""
+        """Regress along a law's paths, corrected by whatever is smooth in their errors."""
         survey = self.survey
         errors = [states - path for states, path in zip(survey.states, law.paths, strict=True)]
         corrections, slopes, _ = survey.smoothed(errors)
@@ -164,7 +164,7 @@ class Search:
             path + np.nan_to_num(each) for path, each in zip(law.paths, corrections, strict=True)
         ]
         rates = rates_along(law.model, survey.runs)(law.paths) + np.nan_to_num(np.vstack(slopes))
-        return self._propose(paths, rates, "sparse, refined", law.model)
+        return self._propose(paths, rates, "sparse, refined", law)
 
     def conclude(self, whole: Survey) -> ODEModel:
         """Fit the front and the closest rivals in whole solves, and choose among them."""
@@ -215,7 +215,7 @@ class Search:
         proposals = []
         for (rate, search), regression in zip(law.proposals, self.on_network, strict=True):
             if isinstance(rate, Sum) and self.has_network:
-                again = regression.fit([(t, c[1:]) for t, c in zip(*rate[:2], strict=True)])
+                again = regression.fit(rate.entries)
                 rate = again if again.terms == rate.terms else rate
             proposals.append(Proposal(rate, search))
         return self.refitter.build(proposals, self.base.constants)

@@ -12,7 +12,7 @@ from kanode.data.trajectory import Array
 from kanode.errors import KanodeError
 from kanode.model.ode_model import ODEModel
 from kanode.symbolic.candidates import Proposal
-from kanode.symbolic.sparse import Sum
+from kanode.symbolic.sums import Sum
 from kanode.training.levenberg_marquardt import LevenbergMarquardt
 from kanode.training.noise import independent_share
 from kanode.training.polish import descend
@@ -60,15 +60,22 @@ class Refitter:
         return self.evidence * np.log(law.loss + EXACT) + self.cost(law.proposals)
 
     def cost(self, proposals: Iterable[Proposal]) -> float:
-        """A term that another equation already has, as in a flow between states, comes cheaper."""
-        total, seen, variables = 0.0, set(), len(self.variables)
+        total, seen = 0.0, set()
         for rate, _ in proposals:
             total += rate.size * np.log(self.evidence)
-            for term in rate.terms:
-                own = term.cost(variables) if isinstance(rate, Sum) else 2.0 * sympy.count_ops(term)
-                total += min(own, 1 + own / 4) if term in seen else own
-                seen.add(term)
+            if isinstance(rate, Sum):
+                total += sum(term.cost(len(self.variables), term in seen) for term in rate.terms)
+            else:
+                total += 2.0 * sympy.count_ops(rate.template)
+            seen.update(rate.terms)
         return total
+
+    def known_constants(self, near: Law | None) -> dict[str, float]:
+        """The constants of the known physics, as a law has refitted them."""
+        return {
+            name: (near.model if near else self.base).constants[name]
+            for name in self.base.constants
+        }
 
     def build(self, proposals: Iterable[Proposal], known_constants: dict[str, float]) -> ODEModel:
         """The known physics plus these rates, whose constants are named c1, c2, ..."""
@@ -76,11 +83,7 @@ class Refitter:
         taken = {*base.names, *base.input_names, *constants}
         fresh = (name for name in map("c{}".format, count(1)) if name not in taken)
         for name, (rate, _) in zip(self.names, proposals, strict=True):
-            values = (
-                [x for each in rate.constants for x in each]
-                if isinstance(rate, Sum)
-                else rate.values
-            )
+            values = rate.values
             labels = list(islice(fresh, len(values)))
             constants |= zip(labels, values, strict=True)
             formula = rate.formula(self.variables, [*map(sympy.Symbol, labels)])
@@ -102,10 +105,7 @@ class Refitter:
             return
         self.tried[key] = None
         starts = [near.refitted[i] if near and i != changed else p for i, p in enumerate(proposals)]
-        known = {
-            name: (near.model if near else self.base).constants[name]
-            for name in self.base.constants
-        }
+        known = self.known_constants(near)
         fits = near and near.loss < 2 * self.survey.noise**2 + 1e-6
         try:
             model = self.build(starts, known)
@@ -175,5 +175,4 @@ class Refitter:
 
 
 def _has_no_pole(rate: Any) -> bool:
-    pairs = zip(rate.terms, rate.constants, strict=True) if isinstance(rate, Sum) else ()
-    return all(term.allows(constants[1:]) for term, constants in pairs)
+    return not isinstance(rate, Sum) or all(term.allows(inner) for term, inner in rate.entries)

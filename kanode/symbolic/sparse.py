@@ -1,64 +1,22 @@
 """Sparse regression: sums of a few library terms that match sampled values."""
 
-from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
+import math
+from collections.abc import Callable, Collection, Iterator, Sequence
+from itertools import accumulate, pairwise
 
 import numpy as np
-import sympy
 from sympy import Expr
 
 from kanode.data.trajectory import Array
 from kanode.symbolic.subsets import best_subsets
-from kanode.symbolic.terms import Term, library, origins, variable_formulas
+from kanode.symbolic.sums import Entry, Library, Sum
+from kanode.symbolic.terms import Term, origins, variable_formulas
 
 MOST_TERMS = 7
 BEAM = 80
-TUNED = 6  # The subsets of each size whose inner constants are tuned.
+KEPT = 5  # Of the subsets of each size, this many get their inner constants tuned.
+TUNED = 40  # The shapes that are tuned one by one.
 EXACT = 1e-13  # A share of the variance left unexplained that is only rounding.
-
-
-class Sum(NamedTuple):
-    """Terms, with a coefficient and any inner constants for each."""
-
-    terms: tuple[Term, ...]
-    constants: tuple[tuple[float, ...], ...]
-    misfit: float = 0.0  # Its mean squared error in the regression that found it.
-
-    @property
-    def size(self) -> int:
-        return sum(map(len, self.constants))
-
-    def formula(self, variables: Sequence[Expr], constants: Iterable[Expr] | None = None) -> Expr:
-        """The sum in SymPy, with its own numbers or else the given symbols in their place."""
-        given = iter(constants or [sympy.Float(x) for each in self.constants for x in each])
-        parts = []
-        for term, own in zip(self.terms, self.constants, strict=True):
-            coefficient, *inner = (next(given) for _ in own)
-            parts.append(coefficient * term.apply(sympy, variables, inner))
-        return sympy.Add(*parts)
-
-    def with_values(self, values: Iterable[float]) -> "Sum":
-        given = iter(values)
-        return self._replace(constants=tuple(tuple(next(given) for _ in c) for c in self.constants))
-
-
-class Library:
-    """Every term's values at the samples. `variables` has one row for each variable."""
-
-    def __init__(self, variables: Array) -> None:
-        self.variables = variables
-        entries = list(library(variables))
-        values = self.values(entries)
-        usable = np.isfinite(values).all(axis=0) & (np.abs(values).max(axis=0) < 1e100)
-        self.entries = [entry for entry, keep in zip(entries, usable, strict=True) if keep]
-        self.matrix = values[:, usable]
-
-    def values(self, entries: Sequence[tuple[Term, Sequence[float]]]) -> Array:
-        values = np.empty((len(entries), self.variables.shape[1]))
-        with np.errstate(all="ignore"):
-            for row, (term, inner) in zip(values, entries, strict=True):
-                row[:] = term.apply(np, self.variables, inner)
-        return values.T
 
 
 class Regression:
@@ -67,6 +25,7 @@ class Regression:
     Args:
         floor: A mean squared error that noise accounts for; going below it gains little.
         evidence: How many independent values the samples are worth.
+        familiar: Terms that other equations of the system have.
     """
 
     def __init__(
@@ -76,14 +35,17 @@ class Regression:
         weigh: Callable[[Array], Array] = lambda values: values,
         floor: float = 0.0,
         evidence: float = 20.0,
+        familiar: Collection[Term] = (),
     ) -> None:
         self.library, self.weigh, self.evidence = terms, weigh, evidence
+        self.familiar = familiar
         self.target = weigh(target[:, None])[:, 0]
         self.power = float(np.mean(self.target**2))
         self.floor = floor + EXACT * self.power + 1e-300
 
     def cost(self, term: Term, constants: int) -> float:
-        return term.cost(len(self.library.variables)) + constants * np.log(self.evidence)
+        own = term.cost(len(self.library.variables), term in self.familiar)
+        return own + constants * math.log(self.evidence)
 
     def score(self, candidate: Sum) -> float:
         """The Bayesian information criterion, with each term's own cost added. Low is good."""
@@ -91,61 +53,110 @@ class Regression:
         return self.evidence * np.log(candidate.misfit + self.floor) + sum(costs)
 
     def search(self) -> list[Sum]:
-        """Good sums of every size, best first. Polynomials get a search of their own."""
-        found = [Sum((), (), self.power)]
+        """Good sums of every size, best first.
+
+        The guesses at inner constants are coarse, and can hide an exact law behind a lucky
+        approximation. So promising terms are tuned, and the search is run again with them.
+        """
+        found, entries = [Sum((), (), self.power)], self.library.entries
         if not self.power:
             return found
-        entries, columns = self.library.entries, self.weigh(self.library.matrix)
+        columns = self.weigh(self.library.matrix)
+        plain = sum(not term.shape for term, _ in entries)  # The polynomials come first.
+        found += self._best_sums(entries[:plain], columns[:, :plain])
+        found += self._best_sums(entries, columns)
+        best = min(found, key=self.score)
+        if best.misfit > self.floor:
+            tuned = self._tuned(entries[plain:], columns[:, plain:], found)
+            extra = self.weigh(self.library.values(tuned))
+            found += self._best_sums(entries + tuned, np.hstack([columns, extra]))
+        for each in sorted(found, key=self.score)[:3]:
+            found += self._simplified(each, columns)
+        unique = {each.terms: each for each in sorted(found, key=self.score, reverse=True)}
+        return sorted(unique.values(), key=self.score)
+
+    def _best_sums(self, entries: list[Entry], columns: Array) -> list[Sum]:
         columns = columns / np.maximum(np.linalg.norm(columns, axis=0), 1e-300)
-        gram, overlap = columns.T @ columns, self.target @ columns / np.linalg.norm(self.target)
+        overlap = self.target @ columns / np.linalg.norm(self.target)
         numbers: dict[Term, int] = {}
         kinds = np.array([numbers.setdefault(term, len(numbers)) for term, _ in entries])
         costs = np.array([self.cost(term, 1 + len(inner)) for term, inner in entries])
-        plain = sum(not term.shape for term, _ in entries)  # The polynomials come first.
 
         def score(share: Array, cost: Array) -> Array:
             return self.evidence * np.log(share * self.power + self.floor) + cost
 
-        for end, kept in ((plain, 4), (len(entries), TUNED)):
-            problem = gram[:end, :end], overlap[:end], kinds[:end], costs[:end]
-            for subsets in best_subsets(*problem, score, MOST_TERMS, BEAM):
-                found += [self.fit([entries[i] for i in subset]) for subset in subsets[:kept]]
-                if min(each.misfit for each in found) < 0.01 * self.floor:
-                    break
-        unique = {each.terms: each for each in sorted(found, key=self.score, reverse=True)}
-        return sorted(unique.values(), key=self.score)
+        found: list[Sum] = []
+        for subsets in best_subsets(columns.T @ columns, overlap, kinds, costs, score, BEAM):
+            found += [self.fit([entries[i] for i in subset]) for subset in subsets[:KEPT]]
+            if len(subsets[0]) == MOST_TERMS or min(s.misfit for s in found) < 0.02 * self.floor:
+                break
+        return found
 
-    def fit(self, entries: Sequence[tuple[Term, Sequence[float]]]) -> Sum:
+    def _tuned(self, entries: list[Entry], columns: Array, found: list[Sum]) -> list[Entry]:
+        """The most promising shapes, each tuned beside a plain polynomial, and those in `found`."""
+        tuned = [entry for each in found for entry in each.entries if entry[1]]
+        for degree in (1, 2):
+            plain = [
+                e for e in self.library.entries if not e[0].shape and len(e[0].factors) <= degree
+            ]
+            leaders: dict[Term, Entry] = {}
+            for i in np.argsort(-self._promise(plain, columns)):
+                if entries[i][1] and len(leaders) < TUNED:
+                    leaders.setdefault(entries[i][0], entries[i])
+            for entry in leaders.values():
+                tuned += [each for each in self.fit([*plain, entry]).entries if each[1]]
+        return tuned
+
+    def _simplified(self, whole: Sum, columns: Array) -> Iterator[Sum]:
+        """Drop a term, or swap a shape for a cheaper one like it, for as long as that pays."""
+        costs = np.array([self.cost(term, 1 + len(inner)) for term, inner in self.library.entries])
+        while len(whole.terms) > 1:
+            trials = []
+            for i, (term, inner) in enumerate(whole.entries):
+                others = whole.entries[:i] + whole.entries[i + 1 :]
+                trials.append(others)
+                if term.shape:
+                    cheaper = costs < self.cost(term, 1 + len(inner))
+                    promise = self._promise(others, columns) * cheaper
+                    likely = (self.library.entries[j] for j in np.argsort(-promise)[:3])
+                    trials += [[*others, each] for each in likely if each[0] not in whole.terms]
+            best = min(map(self.fit, trials), key=self.score)
+            yield best
+            if self.score(best) >= self.score(whole):
+                return
+            whole = best
+
+    def _promise(self, present: list[Entry], columns: Array) -> Array:
+        """How much each column would add to a fit with the present terms."""
+        basis = np.linalg.qr(self.weigh(self.library.values(present)))[0]
+        rest = columns - basis @ (basis.T @ columns)
+        lengths = np.linalg.norm(rest, axis=0) + 1e-9 * np.linalg.norm(columns, axis=0) + 1e-300
+        return np.abs(self.target @ rest) / lengths
+
+    def fit(self, entries: Sequence[Entry]) -> Sum:
         """The best constants for these terms. Inner ones are tuned by Gauss-Newton steps."""
-        terms, inners = zip(*sorted(entries), strict=True) if entries else ((), ())
-        best, cuts = Sum((), (), np.inf), np.cumsum([len(inner) for inner in inners], dtype=int)
-        owners = [i for i, inner in enumerate(inners) for _ in inner]
-        flat, step = np.array([x for inner in inners for x in inner]), np.zeros(len(owners))
-        for _ in range(8):
+        entries = sorted(entries)
+        terms, best = tuple(term for term, _ in entries), Sum((), (), np.inf)
+        owners = [i for i, (_, inner) in enumerate(entries) for _ in inner]
+        spans = list(pairwise(accumulate((len(inner) for _, inner in entries), initial=0)))
+        flat, step = np.array([x for _, inner in entries for x in inner]), np.zeros(len(owners))
+        for _ in range(10):
             trial = flat + step
-            inners = tuple(np.split(trial, cuts[:-1]))[: len(terms)]
+            inners = [trial[a:b].tolist() for a, b in spans]
             columns = self.weigh(self.library.values(list(zip(terms, inners, strict=True))))
             coefficients, residuals = _least_squares(columns, self.target)
-            misfit = float(np.mean(residuals**2))
+            misfit = float(residuals @ residuals) / len(residuals)
             if not (misfit < best.misfit and all(map(Term.allows, terms, inners))):
                 step = step / 3
                 continue
-            settled = misfit + self.floor > 0.98 * (best.misfit + self.floor)
+            settled = misfit + self.floor > 0.97 * (best.misfit + self.floor)
             pairs = zip(coefficients.tolist(), inners, strict=True)
-            best, flat = (
-                Sum(terms, tuple((c, *inner.tolist()) for c, inner in pairs), misfit),
-                trial,
-            )
+            best, flat = Sum(terms, tuple((c, *inner) for c, inner in pairs), misfit), trial
             if settled or not owners:
                 break
-            nudges = np.diag(1e-6 * flat)
-            nudged = [
-                (terms[i], np.split(flat + d, cuts[:-1])[i])
-                for i, d in zip(owners, nudges, strict=True)
-            ]
-            slopes = (self.weigh(self.library.values(nudged)) - columns[:, owners]) * coefficients[
-                owners
-            ]
+            nudged = zip(owners, flat + np.diag(1e-6 * flat), strict=True)
+            moved = self.library.values([(terms[i], row[slice(*spans[i])]) for i, row in nudged])
+            slopes = (self.weigh(moved) - columns[:, owners]) * coefficients[owners]
             change = 1e-6 * _least_squares(np.hstack([columns, slopes]), residuals)[0][len(terms) :]
             step = flat * change / max(1, np.abs(change).max() / 0.7)
         return best

@@ -1,6 +1,6 @@
 """Find the few columns of a large matrix that best explain a vector."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -10,9 +10,9 @@ Score = Callable[[Array, Array], Array]  # From (share left unexplained, total c
 
 
 def best_subsets(
-    gram: Array, overlap: Array, kinds: Array, costs: Array, score: Score, most: int, beam: int
-) -> list[list[tuple[int, ...]]]:
-    """For each size up to `most`, the `beam` best subsets that were found, best first.
+    gram: Array, overlap: Array, kinds: Array, costs: Array, score: Score, beam: int
+) -> Iterator[list[tuple[int, ...]]]:
+    """For each size in turn, the `beam` best subsets that were found, best first.
 
     The columns and the vector have length one: `gram` and `overlap` are their dot products. A
     subset has at most one column of each kind. This is forward selection on many subsets at
@@ -23,8 +23,7 @@ def best_subsets(
     chosen, basis = np.zeros((1, 0), int), np.zeros((1, 0, count))
     # For each subset: what it leaves of each column's length, of its overlap, and of the vector.
     lengths, overlaps, left = np.ones((1, count)), overlap[None], np.ones(1)
-    found = []
-    for _ in range(most):
+    while True:
         usable = lengths > 1e-10
         remains = np.maximum(left[:, None] - overlaps**2 / np.where(usable, lengths, 1), 0)
         scores = score(remains, costs[chosen].sum(axis=1)[:, None] + costs)
@@ -36,7 +35,7 @@ def best_subsets(
         _, firsts = np.unique(tags[chosen].sum(axis=1)[parents] + tags[columns], return_index=True)
         parents, columns = parents[np.sort(firsts)[:beam]], columns[np.sort(firsts)[:beam]]
         if not len(parents):
-            break
+            return
         basis, length = basis[parents], np.sqrt(lengths[parents, columns])[:, None]
         along = basis[np.arange(len(parents)), :, columns]
         new = (gram[columns] - (along[:, None] @ basis)[:, 0]) / length
@@ -44,5 +43,4 @@ def best_subsets(
         lengths = np.where(kinds == kinds[columns][:, None], 0, lengths[parents] - new**2)
         left, basis = remains[parents, columns], np.concatenate([basis, new[:, None]], axis=1)
         chosen = np.column_stack([chosen[parents], columns])
-        found.append([tuple(subset) for subset in chosen.tolist()])
-    return found
+        yield [tuple(subset) for subset in chosen.tolist()]

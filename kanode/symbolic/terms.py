@@ -133,7 +133,10 @@ class Term(NamedTuple):
             value = value * variables[i]
         return value
 
-    def cost(self, variables: int) -> float:
+    def cost(self, variables: int, familiar: bool = False) -> float:
+        """A term that another equation has too, as in a flow between states, is `familiar`."""
+        if familiar:
+            return min(self.cost(variables), 1 + self.cost(variables) / 4)
         degree = len(self.factors)
         product = 2 * log(comb(variables + degree - 1, degree)) if degree else 0
         if not self.shape:

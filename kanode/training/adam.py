@@ -59,7 +59,7 @@ class Adam:
 
             unknowns, previous = previous, unknowns
             rate = self.lr * decay**step * caution
-            _take_step(previous, gradient, moments, rate, step, unknowns)
+            _take_step(previous, gradient, moments, float(rate), step, unknowns)
             for failures in count():
                 try:
                     loss, gradient = objective.loss_and_gradient(unknowns)

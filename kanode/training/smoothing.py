@@ -42,11 +42,19 @@ def smooth(t: Array, y: Array, weights: Array | None = None) -> Smoothed:
     design = sparse.diags_array(weights[known]) @ BSpline.design_matrix(x[known], knots, degree)
     roughness = _roughness(knots, degree, order)
     targets = weights[known] * (y[known] - mean)
-    coefficients, inflation = _most_likely(design, roughness, targets, degree)
+    coefficients, inflation = _most_likely(design, roughness, targets, degree, PENALTIES)
+    if inflation < 1.15 and _rings(design @ coefficients - targets):
+        coefficients, inflation = _most_likely(design, roughness, targets, degree, PENALTIES[:3])
 
     curve = BSpline(knots, coefficients, degree)
     values = curve(x) + mean
     return Smoothed(values, curve(x, 1) / unit, (y - values) * inflation)
+
+
+def _rings(residuals: Array) -> bool:
+    """Whether these are not noise, but an oscillation too fast for a stiff spline to follow."""
+    echoes = [abs(residuals[lag:] @ residuals[:-lag]) for lag in (1, 2, 3)]
+    return max(echoes) > max(0.5, 4 / np.sqrt(len(residuals))) * (residuals @ residuals)
 
 
 def _roughness(knots: Array, degree: int, order: int) -> sparse.sparray:
@@ -60,7 +68,7 @@ def _roughness(knots: Array, degree: int, order: int) -> sparse.sparray:
 
 
 def _most_likely(
-    design: sparse.sparray, roughness: sparse.sparray, targets: Array, bands: int
+    design: sparse.sparray, roughness: sparse.sparray, targets: Array, bands: int, penalties: Array
 ) -> tuple[Array, float]:
     """The spline's coefficients, and how much larger the noise is than its residuals."""
 
@@ -72,7 +80,7 @@ def _most_likely(
     penalised, count = roughness.shape
     freedom, tiny = len(targets) - (count - penalised), 1e-28 * targets @ targets
     best = np.inf, np.zeros(count), 1.0
-    for penalty in PENALTIES if freedom > 2 else PENALTIES[:1]:
+    for penalty in penalties if freedom > 2 else penalties[:1]:
         factor, coefficients, failed = dpbsv(fit + penalty * rough, right, lower=True)
         if failed:
             continue

@@ -13,14 +13,15 @@ from kanode.engines.compiled.lanes import (
     Pointer,
     load,
     low_bits_as_exponent,
+    magnitude,
     spread,
     store,
     where_less,
 )
 
 _ROUNDER = 1.5 * 2.0**52 + 1023  # Adding this rounds to an integer, and biases it as an exponent.
-_LOG2 = math.log(2)
-_TAYLOR = tuple(1 / math.factorial(power) for power in range(12))
+_BITS = 1 / math.log(2)  # e**x is 2**(x * _BITS).
+_TAYLOR = tuple(_BITS**-power / math.factorial(power) for power in range(12))
 _RESTART = 12  # Gaussians made from one exponential, before the recurrence could underflow.
 
 
@@ -32,16 +33,16 @@ def clip(x: Lanes, limit: float) -> Lanes:
 
 
 @inlined
-def exp(x: Lanes) -> Lanes:
-    """e**x as 2**k * e**r with |r| < 0.35, good to 14 digits for |x| < 700."""
-    rounded = x * (1 / _LOG2) + _ROUNDER
-    r = x - (rounded - _ROUNDER) * _LOG2
+def exp2(x: Lanes) -> Lanes:
+    """2**x, as 2**k * 2**r with whole k and |r| <= 1/2. Good to 14 digits for |x| < 1000."""
+    rounded = x + _ROUNDER
+    r = x - (rounded - _ROUNDER)
     c, r2 = _TAYLOR, r * r
     r4 = r2 * r2  # Three short polynomials run side by side; one long one would not.
     low = (c[0] + c[1] * r) + (c[2] + c[3] * r) * r2
     middle = (c[4] + c[5] * r) + (c[6] + c[7] * r) * r2
     high = (c[8] + c[9] * r) + (c[10] + c[11] * r) * r2
-    return (low + (middle + high * r4) * r4) * low_bits_as_exponent(rounded)
+    return (low + middle * r4 + high * (r4 * r4)) * low_bits_as_exponent(rounded)
 
 
 @inlined
@@ -58,9 +59,9 @@ def swish_and_normalise(
     """The first feature becomes Swish, and the second the normalised input, for a basis to use."""
     for block in range(blocks):
         value, first = load(x, block * LANES), block * kinds * LANES
-        decay = exp(clip(value, 300.0) * -1.0)  # One exponential serves Swish and tanh.
+        decay = exp2(clip(value, 300.0) * -_BITS)  # One exponential serves Swish and tanh.
         if softsign:
-            shrink = 1.0 / (1.0 + where_less(value, 0.0, 0.0 - value, value))
+            shrink = 1.0 / (1.0 + magnitude(value))
             z, z_slope = value * shrink, shrink * shrink
         else:
             z, z_slope = tanh_from(decay * decay)
@@ -81,22 +82,25 @@ def gaussians(
     On an even grid each Gaussian is its neighbour times a ratio, and each ratio is the last one
     times `ratio_step`, exp(-2 sharpness). So two exponentials give a dozen Gaussians.
     """
-    per_unit = (grid - 1) / 2
+    per_unit, falloff = (grid - 1) / 2, -sharpness * _BITS
     for block in range(blocks):
         place = (block * (grid + 1) + 1) * LANES
-        position = load(features, place) * per_unit + per_unit
+        distance = position = load(features, place) * per_unit + per_unit
         steepness = load(slopes, place) * (-2 * sharpness * per_unit)
         left = grid
-        while left > 0:
-            distance = clip(position, 2.0 * _RESTART)
-            bump = exp(distance * distance * -sharpness)
-            ratio = exp(distance * (2 * sharpness) - sharpness)
-            relative_slope = distance * steepness
-            for _ in range(min(left, _RESTART)):
+        while True:
+            if grid > _RESTART:
+                distance = clip(position, 2.0 * _RESTART)
+            bump = exp2(distance * falloff * distance)
+            ratio = exp2(distance * (-2 * falloff) + falloff)
+            relative_slope, end = distance * steepness, place + min(left, _RESTART) * LANES
+            while place < end:
                 store(features, place, bump)
                 store(slopes, place, bump * relative_slope)
                 bump, ratio = bump * ratio, ratio * ratio_step
                 relative_slope, place = relative_slope - steepness, place + LANES
+            if left <= _RESTART:
+                break
             position, left = position - _RESTART, left - _RESTART
 
 
@@ -109,7 +113,7 @@ def bsplines(blocks: int, grid: int, features: Pointer, slopes: Pointer) -> None
         distance = load(features, place) * per_unit + (per_unit + 1)
         steepness = load(slopes, place) * per_unit
         for _ in range(grid + 2):
-            size = where_less(distance, 0.0, 0.0 - distance, distance)
+            size = magnitude(distance)
             outer = where_less(2.0, size, 0.0, 2.0 - size)
             inner = where_less(1.0, size, 0.0, 1.0 - size)
             outer2, inner2 = outer * outer, inner * inner
@@ -125,6 +129,6 @@ def activations(x: Pointer, blocks: int, bend: bool, features: Pointer, slopes: 
     for block in range(blocks):
         value, slope = load(x, block * LANES), spread(1.0)
         if bend:
-            value, slope = tanh_from(exp(clip(value * -2.0, 600.0)))
+            value, slope = tanh_from(exp2(clip(value, 300.0) * (-2 * _BITS)))
         store(features, block * LANES, value)
         store(slopes, block * LANES, slope)

@@ -23,7 +23,7 @@ def state_adjoint(program: Program, work: Work) -> Pointer:
     return at(work.scratch, STAGES * program.size)
 
 
-@kernel
+@inlined
 def reverse_step(program: Program, work: Work, number: int, gradient: Pointer) -> None:
     """Carry the state's adjoint back across one step, and add the step's part of the gradient."""
     place, steps, size = number % work.window, work.clock[0].steps, program.size

@@ -13,6 +13,7 @@ from kanode.data.trajectory import Array
 from kanode.dynamics.field import Field
 from kanode.engines.compiled import sweeps, tsit5
 from kanode.engines.compiled.instructions import aligned_zeros
+from kanode.engines.compiled.jit import contiguous
 from kanode.engines.compiled.program import translate
 from kanode.engines.compiled.tsit5 import STAGES, Work
 from kanode.engines.seam import Gradient, Segments, Solver, solve_error
@@ -40,6 +41,7 @@ class CompiledEngine:
 
     def __init__(self, field: Field, segments: Segments, solver: Solver) -> None:
         self.program, self.numbers, self.scratch_size = translate(field)
+        segments = segments._replace(bounds=segments.bounds.astype(np.int64))
         self.segments, self.solver = segments, solver
         self.tries = tries = solver.tries(segments)
         self.states = np.empty((len(segments.times), len(self.program.slots)))
@@ -56,13 +58,18 @@ class CompiledEngine:
         self.threads = min(count, torch.get_num_threads())
 
     def trajectories(self, parameters: Array, starts: Array) -> Array:
-        self._each_chunk(partial(self._solve, parameters, starts), self._forward_work)
+        self._each_chunk(
+            partial(self._solve, *self._checked(parameters, starts)), self._forward_work
+        )
         return self.states
 
     def gradient(
         self, parameters: Array, starts: Array, targets: Array, weights: Array
     ) -> Gradient:
-        job = partial(self._differentiate, parameters, starts, targets, weights)
+        if not targets.shape == weights.shape == self.states.shape:
+            raise ValueError(f"targets and weights must have the shape {self.states.shape}")
+        scoring = contiguous(targets), contiguous(weights)
+        job = partial(self._differentiate, *self._checked(parameters, starts), *scoring)
         (loss, by_parameters), *others = self._each_chunk(job, self._reverse_work)
         for more_loss, more_gradient in others:
             loss += more_loss
@@ -72,6 +79,7 @@ class CompiledEngine:
     def sensitivities(
         self, parameters: Array, starts: Array, rows: int, by_starts: bool
     ) -> Iterator[tuple[Array, Array]]:
+        parameters, starts = self._checked(parameters, starts)
         work, (total, count) = self._reverse_work[0], self.states.shape
         opens, first_rows = np.zeros(total, np.int64), self.segments.bounds[:-1]
         opens[first_rows], self.states[first_rows] = self.tries, starts
@@ -83,6 +91,12 @@ class CompiledEngine:
                 raise self._failure(work)
             out[0] = block[-1]
             yield states[first : first + rows], block[1:]
+
+    def _checked(self, parameters: Array, starts: Array) -> tuple[Array, Array]:
+        """The kernels trust the types and sizes that they are given."""
+        if parameters.shape != self.program.places.shape or starts.shape != self.by_starts.shape:
+            raise ValueError("the parameters or the starts do not fit this field and its segments")
+        return contiguous(parameters), contiguous(starts)
 
     def _solve(self, parameters: Array, starts: Array, chunk: Chunk, work: Work) -> None:
         segments, bounds, tries = chunk
@@ -154,12 +168,14 @@ class CompiledEngine:
     def _new_work(self, window: int, logged: int) -> Work:
         size, numbers = self.program.size, aligned_zeros(len(self.numbers))
         numbers[:] = self.numbers
+        atol = np.ones(size)
+        atol[self.program.slots] = self.solver.atol * self.segments.sizes
         return Work(
             numbers=numbers,
             gradient=aligned_zeros(len(numbers)),
-            times=self.segments.times,
-            inputs=self.inputs,
-            atol=self.solver.atol * self.segments.sizes,
+            times=contiguous(self.segments.times),
+            inputs=contiguous(self.inputs),
+            atol=atol,
             rtol=float(self.solver.rtol),
             fixed_step=float(self.solver.step or 0),
             window=window,

@@ -6,14 +6,15 @@ An `adjoint` or a `tangent` is laid out like the nodes of a row, and a `gradient
 from kanode.engines.compiled import formulas, grid_layers, layers
 from kanode.engines.compiled.instructions import NUMBER, Instructions
 from kanode.engines.compiled.jit import kernel
-from kanode.engines.compiled.lanes import Pointer, loops_as_written
+from kanode.engines.compiled.lanes import Pointer, loops_as_written, snapshot
 
 
 @kernel
 def evaluate(instructions: Instructions, numbers: Pointer, row: Pointer, scratch: Pointer) -> None:
     """Fill in a row, given the state and the inputs at its start."""
     loops_as_written()
-    for op in instructions:
+    for instruction in instructions:
+        op = snapshot(instruction)
         if op.code >= NUMBER:
             formulas.evaluate(op, numbers, row)
             continue
@@ -34,11 +35,11 @@ def reverse(
     """
     loops_as_written()
     for index in range(len(instructions) - 1, -1, -1):
-        op = instructions[index]
+        op = snapshot(instructions[index])
         if op.code >= NUMBER:
             formulas.reverse(op, numbers, row, adjoint, gradient)
         elif op.cells == 1:
-            layers.reverse(op, row, adjoint, gradient)
+            layers.reverse(op, numbers, row, adjoint)
         else:
             grid_layers.reverse(op, row, adjoint, gradient)
 
@@ -48,7 +49,8 @@ def add_weight_gradients(
     instructions: Instructions, rows: Pointer, stride: int, count: int, gradient: Pointer
 ) -> None:
     loops_as_written()
-    for op in instructions:
+    for instruction in instructions:
+        op = snapshot(instruction)
         if op.code < NUMBER and op.cells == 1:
             layers.add_weight_gradients(op, rows, stride, count, gradient)
 
@@ -59,7 +61,8 @@ def push(
 ) -> None:
     """On a grid, carry d(state)/d(the number at `place`) forward to d(rate)."""
     loops_as_written()
-    for op in instructions:
+    for instruction in instructions:
+        op = snapshot(instruction)
         if op.code >= NUMBER:
             formulas.push(op, numbers, row, tangent, place)
         else:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import numba
+import numpy as np
 from numba.core import config, event
 from platformdirs import user_cache_path
 
@@ -40,7 +41,10 @@ def inlined(function: Callable[..., Any]) -> Any:
 
 
 def entry_point(function: Callable[..., Any]) -> Any:
-    """Compile a function that Python calls, for its annotated types, and keep it on disk."""
+    """Compile a function that Python calls, for its annotated types, and keep it on disk.
+
+    Checking those types would cost a twentieth of a small epoch, so the caller must keep to them.
+    """
     compiled = numba.njit(nogil=True, **_OPTIONS)(function)
     previous = config.CACHE_DIR  # type: ignore[attr-defined]
     config.CACHE_DIR = str(CACHE)  # type: ignore[attr-defined]
@@ -50,9 +54,12 @@ def entry_point(function: Callable[..., Any]) -> Any:
         pass
     finally:
         config.CACHE_DIR = previous  # type: ignore[attr-defined]
-    compiled.compile(_numba_types(function))
-    compiled.disable_compile()
-    return compiled
+    return compiled.compile(_numba_types(function))
+
+
+def contiguous(values: Array) -> Array:
+    """The array as a `Vector`, `Matrix` or `Cube`. It is copied only if it is not one already."""
+    return np.ascontiguousarray(values, np.float64)
 
 
 def _numba_types(annotated: Any) -> tuple[Any, ...]:

@@ -12,6 +12,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
 from kanode.engines.compiled.jit import inlined
@@ -21,7 +22,8 @@ Pointer = Any  # The address of a float64; pointer[i] reads and writes like an a
 Lanes = Any
 
 _FLOATS = ir.VectorType(ir.DoubleType(), LANES)
-_INTEGERS = ir.VectorType(ir.IntType(64), LANES)
+_WORD = ir.IntType(64)
+_INTEGERS = ir.VectorType(_WORD, LANES)
 _FUSE = ("contract",)  # Lets a multiplication and an addition become one instruction.
 
 
@@ -116,6 +118,20 @@ def store(_: Any, pointer: Any, offset: Any, value: Any) -> Any:
 
 
 @intrinsic
+def snapshot(_: Any, record: Any) -> Any:
+    """A private copy of a record. LLVM then knows that no `store` can change its fields."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        private = cgutils.alloca_once(builder, _WORD, record.size // 8)
+        source = builder.bitcast(values[0], _WORD.as_pointer())
+        for word in map(_WORD, range(record.size // 8)):
+            builder.store(builder.load(builder.gep(source, [word])), builder.gep(private, [word]))
+        return builder.bitcast(private, values[0].type)
+
+    return record(record), generate
+
+
+@intrinsic
 def spread(_: Any, number: Any) -> Any:
     """One number in every lane."""
     return _lanes(number), _on_lanes(lambda builder, value: value)
@@ -177,6 +193,12 @@ _define("fadd", operator.add, operator.iadd)
 _define("fsub", operator.sub, operator.isub)
 _define("fmul", operator.mul, operator.imul)
 _define("fdiv", operator.truediv)
+
+
+@inlined
+def magnitude(x: Lanes) -> Lanes:
+    negated = 0.0 - x
+    return where_less(x, negated, negated, x)
 
 
 @inlined

@@ -162,19 +162,20 @@ class ProgramWriter:
         output, source, kind = np.ogrid[:outputs, : len(values), :kinds]
         if self.cells == 1:  # See `layers` for this order.
             width, within = padded(count * kinds, _TILE), output % 4
-            tile = np.where(output - within + 2 < outputs, 4, 2)
+            tile = np.where((output - within + 2 < outputs) | (kinds == 1), 4, 2)
             turn = (source // LANES * kinds + kind) * tile + within
             places = (output - within) * width + turn * LANES + source % LANES
         else:
             width = len(values) * padded(kinds)
             places = output * width + source * padded(kinds) + kind
-        start = self._numbers(padded(outputs, 2) * width)
+        start = self._numbers(padded(outputs) * width)
+        edge_rows = outputs if self.cells > 1 else padded(outputs) * (kinds > 1)
         self.most_features = max(self.most_features, count * kinds)
         self.write(
             out=results[0],
             a=values[0],
             features=self.keep(count * kinds, _TILE),
-            slopes=self.keep(count * (padded(outputs) if self.cells == 1 else outputs), _TILE),
+            slopes=self.keep(count * edge_rows, _TILE),
             pulls=self.keep(outputs, LANES),
             numbers=start,
             blocks=count // LANES,

@@ -17,8 +17,19 @@ import numpy as np
 from kanode.data.trajectory import Array
 from kanode.engines.compiled.instructions import Program
 from kanode.engines.compiled.interpreter import evaluate
-from kanode.engines.compiled.jit import Cube, Vector, inlined, kernel
-from kanode.engines.compiled.lanes import LANES, Pointer, at, clear, copy, load, store
+from kanode.engines.compiled.jit import Cube, Vector, inlined
+from kanode.engines.compiled.lanes import (
+    LANES,
+    Pointer,
+    at,
+    clear,
+    copy,
+    load,
+    magnitude,
+    spread,
+    store,
+    where_less,
+)
 
 STAGES = 6
 # fmt: off
@@ -49,7 +60,7 @@ STEP = np.dtype([("interval", "i8"), ("time", "f8"), ("size", "f8")], align=True
 # Where a solve stands: steps taken, tries left, the tape's next step, and the controller's memory.
 CLOCK = np.dtype(
     [(name, "i8") for name in ("steps", "tries", "place", "interval")]
-    + [(name, "f8") for name in ("time", "size", "error")],
+    + [(name, "f8") for name in ("time", "size", "log_error")],
     align=True,
 )
 
@@ -61,7 +72,7 @@ class Work(NamedTuple):
     gradient: Vector  # Laid out like the numbers.
     times: Vector
     inputs: Cube  # For each interval and input, a cubic in the time since the interval began.
-    atol: Vector
+    atol: Vector  # Laid out like the state.
     rtol: float
     fixed_step: float  # Zero for adaptive steps.
     window: int
@@ -103,7 +114,7 @@ def row_scratch(program: Program, work: Work) -> Pointer:
     return at(work.scratch, (STAGES + 1) * program.size)
 
 
-@kernel
+@inlined
 def take_step(program: Program, work: Work, place: int, interval: int, t: float, h: float) -> None:
     """Fill in the stages of the step at one place on the tape."""
     first = at(work.tape, place * STAGES * program.row)
@@ -127,18 +138,21 @@ def step_error(program: Program, work: Work, h: float) -> float:
     after, rates = at(before, STAGES * program.row), at(before, program.size)
     clear(error, program.size)
     add_stages(error, h, at(ERROR, 0), 1, rates, program.row, STAGES + 1, program.size, error)
-    total = 0.0
-    for state, i in enumerate(program.slots):
-        allowed = work.atol[state] + work.rtol * max(abs(before[i]), abs(after[i]))
-        total += (error[i] / allowed) ** 2 + 0.0 * after[i]
-    return total / len(program.slots)
+    total = spread(0.0)
+    for i in range(0, program.size, LANES):
+        old, new = magnitude(load(before, i)), magnitude(load(after, i))
+        allowed = load(at(work.atol, 0), i) + work.rtol * where_less(old, new, new, old)
+        share = load(error, i) / allowed
+        total += share * share + 0.0 * new
+    store(error, 0, total)
+    return (error[0] + error[1] + error[2] + error[3]) / len(program.slots)
 
 
 @inlined
 def begin(program: Program, work: Work, state: Pointer, tries: int) -> None:
     """Start a solve from `state`, which may try that many steps."""
     clock = work.clock[0]
-    clock.tries, clock.error = tries, 1.0
+    clock.tries, clock.log_error = tries, 0.0
     clock.size = work.fixed_step if work.fixed_step else np.inf
     rewind(program, work, state)
 
@@ -151,7 +165,7 @@ def rewind(program: Program, work: Work, state: Pointer) -> None:
         work.tape[slot] = state[index]
 
 
-@kernel
+@inlined
 def advance(program: Program, work: Work, interval: int, result: Pointer) -> int:
     """Step from one output time to the next. `result` gets the last state that was reached."""
     clock, status = work.clock[0], SOLVED
@@ -189,12 +203,12 @@ def choose_step(work: Work, h: float, error: float) -> None:
     """The next step size, by the PI controller of Hairer and Wanner's DOPRI5."""
     clock = work.clock[0]
     if error <= 1:
-        error = max(error, 1e-16)
-        growth = min(10.0, 0.9 * error**-0.085 * clock.error**0.02)
+        error = math.log(max(error, 1e-16))
+        growth = min(10.0, 0.9 * math.exp(0.02 * clock.log_error - 0.085 * error))
         # A step that was cut short to meet an output time is no reason to slow down.
         cut_short = growth >= 1 and clock.size < np.inf
         clock.size = max(h * growth, clock.size if cut_short else 0.0)
-        clock.error = max(error, 1e-8)
+        clock.log_error = max(error, math.log(1e-8))
     else:
         clock.size = h * (max(0.2, 0.9 * error**-0.1) if error < np.inf else 0.2)
 
