@@ -58,7 +58,9 @@ def tiny_chapter(tmp_path_factory):
         ),
     ]
     kernel = {"name": "python3", "language": "python", "display_name": "Python 3"}
-    jupytext.write(new_notebook(cells=cells, metadata={"kernelspec": kernel}), source, fmt="md:myst")
+    jupytext.write(
+        new_notebook(cells=cells, metadata={"kernelspec": kernel}), source, fmt="md:myst"
+    )
     execute(source)
     return source
 
