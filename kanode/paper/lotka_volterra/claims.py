@@ -6,9 +6,10 @@ import numpy as np
 
 from kanode.paper import published
 from kanode.paper.lotka_volterra import measures
-from kanode.paper.lotka_volterra.experiments import LotkaVolterraRun, kan_run, mlp_run
+from kanode.paper.lotka_volterra.experiments import LotkaVolterraRun, kan_run, mlp_run, timed
 from kanode.paper.lotka_volterra.problem import truth
 from kanode.paper.published import LV_LATE_TEST_LEAST, LV_LATE_TEST_MEAN, LV_TRAIN_LOSS, Pair
+from kanode.paper.results import Results
 from kanode.paper.runs import Result
 from kanode.paper.statistics import Spread, spread
 from kanode.paper.study import Claim, Finding, verdict
@@ -23,6 +24,10 @@ def pair_runs(seeds: range) -> list[LotkaVolterraRun]:
     return [run(seed) for run in (kan_run, mlp_run) for seed in seeds]
 
 
+def pair(results: Results, seeds: range) -> tuple[Trained, Trained]:
+    return results.of(map(kan_run, seeds)), results.of(map(mlp_run, seeds))
+
+
 def claim(
     statement: str, paper: str, rule: str, where: str = "III.1.1"
 ) -> Callable[[Judge], Judge]:
@@ -34,9 +39,7 @@ def claim(
                 paper=paper,
                 rule=rule,
                 runs=pair_runs,
-                judge=lambda results, seeds: judge(
-                    results.of(map(kan_run, seeds)), results.of(map(mlp_run, seeds))
-                ),
+                judge=lambda results, seeds: judge(*pair(results, seeds)),
             )
         )
         return judge
@@ -58,13 +61,9 @@ def epoch_savings(kans: Trained, mlps: Trained) -> list[float]:
     return [mlps[0].stage.epoch_count / measures.epochs_to(each, level) for each in kans]
 
 
-def epoch_cost_ratios(kans: Trained, mlps: Trained) -> list[float]:
-    usual = spread([measures.epoch_seconds(each) for each in mlps]).median
-    return [measures.epoch_seconds(each) / usual for each in kans]
-
-
-def speed_ups(kans: Trained, mlps: Trained) -> list[float]:
-    return list(np.divide(epoch_savings(kans, mlps), epoch_cost_ratios(kans, mlps)))
+def epoch_cost_ratios(results: Results, seeds: range) -> list[float]:
+    usual = spread([measures.epoch_seconds(results, mlp_run(seed)) for seed in seeds]).median
+    return [measures.epoch_seconds(results, kan_run(seed)) / usual for seed in seeds]
 
 
 _AS_LOW = "The median is at most twice the paper's value. Partly: at most ten times."
@@ -179,21 +178,32 @@ def fewer_epochs(kans: Trained, mlps: Trained) -> Finding:
     return Finding(f"{ours:.1f} times fewer", verdict(ours.median >= 8, ours.median >= 2))
 
 
-@claim(
-    "An epoch of the KAN-ODE costs more than one of the neural ODE.",
-    "{:g} to {:g} times".format(*published.LV_EPOCH_COST_RATIO),
-    "The median ratio of processor times is from 2 to 3.6. Partly: above 1.",
-)
-def epoch_cost(kans: Trained, mlps: Trained) -> Finding:
-    ours = spread(epoch_cost_ratios(kans, mlps))
+def epoch_cost(results: Results, seeds: range) -> Finding:
+    ours = spread(epoch_cost_ratios(results, seeds))
     return Finding(f"{ours:.2f} times", verdict(2 <= ours.median <= 3.6, ours.median > 1))
 
 
-@claim(
-    "The KAN-ODE reaches the neural ODE's final loss in less time.",
-    "{:g} to {:g} times faster".format(*published.LV_SPEED_UP),
-    "The median ratio of processor times is at least 3. Partly: above 1.",
-)
-def speed_up(kans: Trained, mlps: Trained) -> Finding:
-    ours = spread(speed_ups(kans, mlps))
+def speed_up(results: Results, seeds: range) -> Finding:
+    savings = epoch_savings(*pair(results, seeds))
+    ours = spread(np.divide(savings, epoch_cost_ratios(results, seeds)))
     return Finding(f"{ours:.1f} times faster", verdict(ours.median >= 3, ours.median > 1))
+
+
+CLAIMS += [
+    Claim(
+        where="III.1.1",
+        statement="An epoch of the KAN-ODE costs more than one of the neural ODE.",
+        paper="{:g} to {:g} times".format(*published.LV_EPOCH_COST_RATIO),
+        rule="The median ratio of processor times is from 2 to 3.6. Partly: above 1.",
+        runs=lambda seeds: map(timed, pair_runs(seeds)),
+        judge=epoch_cost,
+    ),
+    Claim(
+        where="III.1.1",
+        statement="The KAN-ODE reaches the neural ODE's final loss in less time.",
+        paper="{:g} to {:g} times faster".format(*published.LV_SPEED_UP),
+        rule="The median ratio of processor times is at least 3. Partly: above 1.",
+        runs=lambda seeds: [*pair_runs(seeds), *map(timed, pair_runs(seeds))],
+        judge=speed_up,
+    ),
+]

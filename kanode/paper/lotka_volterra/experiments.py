@@ -121,6 +121,12 @@ def with_levenberg_marquardt(run: LotkaVolterraRun, target: float = LEAST_LOSS) 
     return replace(run, optimiser=LevenbergMarquardt(target_loss=target))
 
 
+def timed(run: LotkaVolterraRun) -> LotkaVolterraRun:
+    """The beginning of a run, to measure what an epoch costs. It is quick to measure again."""
+    epochs = 10_000 if isinstance(run.optimiser, Adam) else 250
+    return replace(run, optimiser=replace(run.optimiser, epochs=epochs), test_every=epochs)
+
+
 def control_runs(seed: int) -> dict[str, LotkaVolterraRun]:
     """Figure 3's two runs, and each with one disputed setting changed."""
     kan, mlp = kan_run(seed), mlp_run(seed)

@@ -108,9 +108,10 @@ def race_figure(results: Results, seeds: range) -> Figure:
     figure, (races, finishes) = subplots(2, 3, height=5.4, sharex="row", sharey="row")
     for recipe, race, finish in zip(tables.RECIPES, races, finishes, strict=True):
         for network, colour in COLOURS.items():
-            trained = results.of(tables.race(seed)[network, recipe] for seed in seeds)
-            for result in trained:
-                seconds = (result.stage.epochs + 1) * measures.epoch_seconds(result)
+            runs = [tables.race(seed)[network, recipe] for seed in seeds]
+            trained = results.of(runs)
+            for run, result in zip(runs, trained, strict=True):
+                seconds = (result.stage.epochs + 1) * measures.epoch_seconds(results, run)
                 best = np.minimum.accumulate(result.stage.loss)
                 race.loglog(seconds, best, "-" if network == "KAN" else "--", color=colour, lw=1)
             losses = [(each.loss, measures.forecast_loss(each)) for each in trained]

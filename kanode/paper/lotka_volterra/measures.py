@@ -5,8 +5,9 @@ import math
 import numpy as np
 
 from kanode.data.trajectory import Array
-from kanode.paper.lotka_volterra.experiments import LEVELS
+from kanode.paper.lotka_volterra.experiments import LEVELS, LotkaVolterraRun, timed
 from kanode.paper.lotka_volterra.problem import SEEN, START, TIMES, scipy_solution, truth
+from kanode.paper.results import Results
 from kanode.paper.runs import Result
 
 
@@ -36,10 +37,11 @@ def epochs_to(result: Result, loss: float) -> float:
     return float(first_epochs[level] + 1) if level < len(first_epochs) else math.inf
 
 
-def epoch_seconds(result: Result) -> float:
+def epoch_seconds(results: Results, run: LotkaVolterraRun) -> float:
+    """The processor time of one epoch, from the run's timed beginning."""
+    result = results[timed(run)]
     return result.cpu_seconds / result.stage.epoch_count
 
 
-def seconds_to(result: Result, loss: float) -> float:
-    """The processor time to reach a loss, at the run's mean time for an epoch."""
-    return epochs_to(result, loss) * epoch_seconds(result)
+def seconds_to(results: Results, run: LotkaVolterraRun, loss: float) -> float:
+    return epochs_to(results[run], loss) * epoch_seconds(results, run)

@@ -47,6 +47,13 @@ STUDY = Study(
             make=optimiser_outputs,
         ),
         Target(
+            name="timings",
+            title="What an epoch costs, for each network and optimiser",
+            chapter="replication/optimiser",
+            runs=tables.timing_runs,
+            make=lambda results, seeds: {"timings.csv": tables.timing_table(results, seeds)},
+        ),
+        Target(
             name="controls",
             title="The RBF width and the learning rate",
             chapter="replication/differences",

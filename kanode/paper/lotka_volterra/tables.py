@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 from pandas import DataFrame
 
@@ -13,6 +15,7 @@ from kanode.paper.lotka_volterra.experiments import (
     kan_run,
     mlp_run,
     table_run,
+    timed,
     with_levenberg_marquardt,
 )
 from kanode.paper.results import Results
@@ -23,8 +26,6 @@ UNSATURATED = f"KAN, up to {published.LV_SATURATION_PARAMETERS} parameters"
 MLP_FAMILIES = ["MLP, depth 2", "MLP, depth 3"]
 RECIPES = ["Adam", "LM", "LM, full-size start"]  # LM is Levenberg-Marquardt.
 PAPER_LOSS = published.LV_TRAIN_LOSS.kan
-
-Measure = Callable[[Result], float]
 
 
 def table1_runs(seeds: range) -> list[LotkaVolterraRun]:
@@ -98,22 +99,32 @@ def sprint(seed: int) -> LotkaVolterraRun:
     return with_levenberg_marquardt(kan_run(seed), PAPER_LOSS)
 
 
+def timing_runs(seeds: range) -> list[LotkaVolterraRun]:
+    """All the runs whose times we quote."""
+    return [run for seed in seeds for run in [*map(timed, race(seed).values()), sprint(seed)]]
+
+
+def timing_table(results: Results, seeds: range) -> DataFrame:
+    rows = []
+    for network, recipe in race(0):
+        runs = [race(seed)[network, recipe] for seed in seeds]
+        columns = _columns(runs, epoch_seconds=partial(measures.epoch_seconds, results))
+        rows.append({"network": network, "recipe": recipe, **columns, "seeds": len(seeds)})
+    return DataFrame(rows)
+
+
 def race_runs(seeds: range) -> list[LotkaVolterraRun]:
-    return [run for seed in seeds for run in [*race(seed).values(), sprint(seed)]]
+    return [run for seed in seeds for run in race(seed).values()] + timing_runs(seeds)
 
 
 def race_table(results: Results, seeds: range) -> DataFrame:
     """Times are processor seconds. One is infinite where a run never reached the paper's loss."""
     rows = []
     for network, recipe in race(0):
-        trained = results.of(race(seed)[network, recipe] for seed in seeds)
-        columns = _columns(
-            trained,
-            loss=_best_loss,
-            test_loss=measures.forecast_loss,
-            seconds=lambda each: each.cpu_seconds,
-            seconds_to_paper_loss=lambda each: measures.seconds_to(each, PAPER_LOSS),
-        )
+        runs = [race(seed)[network, recipe] for seed in seeds]
+        to_paper_loss = partial(measures.seconds_to, results, loss=PAPER_LOSS)
+        columns = _columns(results.of(runs), loss=_best_loss, test_loss=measures.forecast_loss)
+        columns |= _columns(runs, seconds_to_paper_loss=to_paper_loss)
         rows.append({"network": network, "recipe": recipe, **columns, "seeds": len(seeds)})
     return DataFrame(rows)
 
@@ -145,10 +156,10 @@ def _best_loss(result: Result) -> float:
     return result.loss
 
 
-def _columns(trained: list[Result], **measured: Measure) -> dict[str, float]:
+def _columns(by_seed: list[Any], **measured: Callable[[Any], float]) -> dict[str, float]:
     """For each measure, its median, lowest and highest value over the seeds."""
     return {
         f"{name}_{part}": value
         for name, measure in measured.items()
-        for part, value in spread([measure(each) for each in trained])._asdict().items()
+        for part, value in spread([measure(each) for each in by_seed])._asdict().items()
     }
