@@ -93,7 +93,7 @@ def solve_error(
 ) -> SolveError:
     """Say when a solve failed, why, and what to do about it."""
     largest = float(np.max(np.abs(state)))
-    if out_of_steps and not np.any(np.abs(state) > 1e3 * sizes):
+    if out_of_steps and largest < 1e3 * sizes.max():
         cause = "The fixed step is too small" if fixed else "The equations are probably stiff"
         return SolveError(
             f"The solve ran out of steps at t = {time:.6g}. {cause} for so long a span, and "

@@ -7,23 +7,18 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from kanode.data.trajectory import Array, Data, Trajectory, as_runs
-from kanode.dynamics.field import Scaling
+from kanode.data.trajectory import Data, Trajectory, as_runs
 from kanode.errors import KanodeError, check_count
 from kanode.fitting.constants import finish_constants, search_constants
-from kanode.fitting.hidden import guess_paths, hidden_names, refuse_lone_oscillation
-from kanode.fitting.network import SOLVER, fit_network, optimiser
+from kanode.fitting.hidden import hidden_names, refuse_lone_oscillation
+from kanode.fitting.network import ATTEMPTS, SOLVER, fit_network, optimiser
+from kanode.fitting.start import first_model
 from kanode.model.findings import Findings
 from kanode.model.ode_model import ODEModel
-from kanode.networks.kan import KAN
 from kanode.training.linearised import one_thread
 from kanode.training.polish import cautions_for, join_segments, standard_errors
-from kanode.training.rates import rates_along
 from kanode.training.scores import simulated_r_squared
-from kanode.training.survey import Survey, centre_and_spread, check_limits, root_mean_square
-
-ATTEMPTS = 4
-MOST_PARAMETERS = 1500
+from kanode.training.survey import Survey, check_limits
 
 
 def fit(
@@ -89,15 +84,19 @@ def fit(
         )
         if learned:
             build = partial(
-                _kan_ode, physics if known else None, survey, learned, time_dependent, seed
+                first_model, physics if known else None, survey, learned, time_dependent, seed
             )
             with tqdm(
-                total=ATTEMPTS, desc="fitting", delay=1, leave=False, disable=not progress
+                total=ATTEMPTS,
+                desc="fitting",
+                delay=1,
+                leave=False,
+                disable=None if progress else True,
             ) as bar:
-                _, ridge, model, paths = fit_network(build, survey, ATTEMPTS, bar.update)
+                _, ridge, model, paths, prior = fit_network(build, survey, bar.update)
             if survey is not whole:
                 polish = optimiser(ridge * survey.count / whole.count, epochs=8)
-                join_segments(model, whole, whole.paths, polish, SOLVER)
+                join_segments(model, whole, whole.paths, polish, SOLVER, prior)
             model.findings = Findings(notes={"ridge": ridge})
         else:
             model = physics
@@ -123,46 +122,3 @@ def _check_hidden_are_used(known: Mapping[str, Any], measured: list[str]) -> Non
         twins = [column for column in measured if column.casefold() == str(name).casefold()]
         if name not in measured and (not set(known) & set(measured) or set(twins) - set(known)):
             raise KanodeError(f"There is a formula for {name!r}, but the states are {measured}.")
-
-
-def _kan_ode(
-    physics: ODEModel | None,
-    survey: Survey,
-    learned: list[str],
-    time_dependent: bool,
-    seed: int,
-    attempt: int,
-) -> tuple[ODEModel, list[Array]]:
-    """An untrained model in the data's units, and the paths to start it on.
-
-    The first attempt has a narrow network, and later ones the theorem's 2n + 1 nodes or more.
-    """
-    names, runs, paths = survey.model.names, survey.runs, guess_paths(survey, attempt)
-    inputs, times = np.vstack([run.inputs for run in runs]), np.concatenate([run.t for run in runs])
-    shift, spread = centre_and_spread(
-        np.column_stack([np.vstack(paths), inputs, *[times] * time_dependent])
-    )
-    slopes = np.vstack(
-        survey.smoothed(paths)[1] if np.isnan(survey.values).any() else survey.slopes
-    )
-    rate = np.maximum(root_mean_square(slopes), 0.1 * spread[: len(names)] / np.ptp(times))
-    if physics:
-        rate = np.maximum(rate, root_mean_square(slopes - rates_along(physics, runs)(paths)))
-
-    arguments, grid = len(shift), 10 if time_dependent and attempt else 5
-    width = (arguments + 1, 2 * arguments + 3, 2 * arguments + 1)[min(attempt, 2)]
-    width = max(1, min(width, MOST_PARAMETERS // ((arguments + len(learned)) * (grid + 1))))
-    network = KAN(
-        [arguments, width, len(learned)], grid, init_scale=0.3, seed=ATTEMPTS * seed + attempt
-    )
-    model = ODEModel(
-        network,
-        known=physics.formulas if physics else None,
-        constants=physics.constants if physics else None,
-        names=names,
-        input_names=runs[0].input_names,
-        learned=None if learned == names else learned,
-        time_dependent=time_dependent,
-        scaling=Scaling(shift, 2 * spread, rate[[names.index(name) for name in learned]]),
-    )
-    return model, paths

@@ -10,6 +10,7 @@ import numpy as np
 from kanode.data.trajectory import Array, Trajectory
 from kanode.engines.seam import Solver
 from kanode.errors import SolveError
+from kanode.fitting.start import DESIGNS, Start
 from kanode.model.ode_model import ODEModel
 from kanode.training.levenberg_marquardt import LevenbergMarquardt
 from kanode.training.objective import Objective
@@ -18,6 +19,7 @@ from kanode.training.shooting import Shooting
 from kanode.training.survey import Survey
 
 SOLVER = Solver(rtol=1e-5, atol=1e-6, max_steps=1000)
+ATTEMPTS = len(DESIGNS)
 HELD_OUT = 5  # One row in this many.
 CONTINUITY = 3.0
 LEAST_RIDGE, MOST_RIDGE = 1e-11, 1e-1
@@ -31,6 +33,7 @@ class Trial(NamedTuple):
     ridge: float
     model: ODEModel
     paths: list[Array]
+    prior: Array
 
 
 def optimiser(ridge: float, epochs: int = 40) -> LevenbergMarquardt:
@@ -42,18 +45,19 @@ def first_ridge(survey: Survey) -> float:
     return 4 * max(survey.noise, 1e-2) ** 2 / survey.count
 
 
-def start_from_paths(model: ODEModel, survey: Survey, paths: list[Array]) -> None:
+def start_from_paths(start: Start, survey: Survey) -> None:
     """Teach the network to step from each smoothed state to the next: their slope, in effect."""
+    model, paths, prior = start
     runs = [
         Trajectory(run.t, path, model.names, run.inputs, run.input_names)
         for run, path in zip(survey.runs, paths, strict=True)
     ]
     weights = [each / min(survey.pace, 1) for each in survey.weights]
     objective = Objective(model, runs, SOLVER, Shooting(window=1), weights)
-    descend(objective, optimiser(first_ridge(survey), epochs=25))
+    descend(objective, optimiser(first_ridge(survey), epochs=25), prior)
 
 
-def choose_ridge(model: ODEModel, survey: Survey, paths: list[Array]) -> Trial:
+def choose_ridge(start: Start, survey: Survey) -> Trial:
     """Walk the ridge down, or else up, by factors of ten while the held-out error falls.
 
     Short data are held out in several ways, since a few rows say little.
@@ -67,7 +71,7 @@ def choose_ridge(model: ODEModel, survey: Survey, paths: list[Array]) -> Trial:
     def error(these: list[Trial]) -> float:
         return float(np.mean([trial.error for trial in these]))
 
-    first = best = trials([Trial(np.inf, 0, model, paths)] * len(splits), first_ridge(survey))
+    first = best = trials([Trial(np.inf, 0, *start)] * len(splits), first_ridge(survey))
     for factor in (0.1, 10):
         while (
             LEAST_RIDGE < best[0].ridge * factor < MOST_RIDGE and error(best) > GOOD_ENOUGH**2 / 30
@@ -101,45 +105,70 @@ def _trial(
 ) -> Trial:
     model, (runs, held) = copy.deepcopy(before.model), split
     objective = survey.objective(model, before.paths, CONTINUITY, runs, SOLVER)
-    paths, loss = descend(objective, optimiser(ridge))
+    paths, loss = descend(objective, optimiser(ridge), before.prior)
     errors = survey.errors(paths)[held]
     error = np.nanmean(errors**2) if np.isfinite(errors).any() else loss
-    return Trial(float(error), ridge, model, paths)
+    return Trial(float(error), ridge, model, paths, before.prior)
 
 
 def fit_network(
-    build: Callable[[int], tuple[ODEModel, list[Array]]],
-    survey: Survey,
-    attempts: int,
-    advance: Callable[[], object],
+    build: Callable[[int], Start], survey: Survey, advance: Callable[[], object]
 ) -> Trial:
-    """Try networks from `build(attempt)` until one fits to the noise, or two agree.
+    """Try networks from `build(attempt)` until one fits to the noise, and return the best.
 
     Each gets its ridge from held-out rows, and is then fitted to all rows in whole solves.
     """
     results: list[Trial] = []
     failure = SolveError()
-    for attempt in range(attempts):
-        model, paths = build(attempt)
+    for attempt in range(ATTEMPTS):
+        start = build(attempt)
         try:
-            start_from_paths(model, survey, paths)
-            trial = choose_ridge(model, survey, paths)
-            model = trial.model
-            paths = join_segments(model, survey, trial.paths, optimiser(trial.ridge, 60), SOLVER)
+            start_from_paths(start, survey)
+            results.append(_finish(choose_ridge(start, survey), survey))
         except SolveError as error:
             failure = error
-            continue
-        finally:
-            advance()
-        # A model that does well in segments but not in whole solves is stuck.
-        whole, loss = survey.objective(model, paths, None, solver=SOLVER), np.inf
-        with suppress(SolveError):
-            loss = whole.loss(whole.initial)
-        results.append(trial._replace(error=trial.error + min(loss, 1.0), paths=paths))
-        errors = sorted(result.error for result in results)
-        at_noise = errors[0] < 3 * survey.noise**2 + GOOD_ENOUGH**2
-        if at_noise or (len(errors) > 1 and errors[0] < 0.01 and not model.hidden):
+        advance()
+        least = min((trial.error for trial in results), default=np.inf)
+        if least < GOOD_ENOUGH**2 or (attempt and least < min(4 * survey.noise**2, 0.02) + 1e-3):
             break
     if not results:
         raise SolveError(f"No network could be fitted. {failure}")
     return min(results, key=lambda trial: trial.error)
+
+
+def _finish(trial: Trial, survey: Survey) -> Trial:
+    """Fit all the rows in whole solves. If those fail where segments did not, the error says so."""
+    model, polish = trial.model, optimiser(trial.ridge, epochs=60)
+    paths = join_segments(model, survey, trial.paths, polish, SOLVER, trial.prior)
+    fitted, measured = _whole_losses(model, survey, paths)
+    if fitted < 0.2 and measured > 1.2 * fitted + 0.005:
+        # People simulate from the first row as it was measured, so fit from there as well.
+        steadied, count = copy.deepcopy(model), len(survey.runs)
+        held = np.arange(2 * count)[:, None] >= count * (not survey.exact_starts)
+        twice = survey.runs * 2, SOLVER, Shooting(fit_starts=True), survey.weights * 2, paths * 2
+        with suppress(SolveError):
+            descend(Objective(steadied, *twice, held), polish, trial.prior)
+            steadied.starts = steadied.starts[:count]  # type: ignore[index]
+            losses = _whole_losses(steadied, survey, [start[None] for start in steadied.starts])
+            if losses[0] < 1.3 * fitted and losses[1] < measured:
+                model, (fitted, measured) = steadied, losses
+    error = trial.error + min(1.0, 0.8 * fitted + 0.2 * min(measured, 3 * fitted + 0.1))
+    return trial._replace(error=error, model=model, paths=paths)
+
+
+def _whole_losses(model: ODEModel, survey: Survey, paths: list[Array]) -> tuple[float, float]:
+    """The loss of whole solves from the paths' starts, and from the first rows as measured."""
+    fitted = [path[0] for path in paths]
+    measured = [
+        np.where(np.isnan(y[0]), u, y[0]) for y, u in zip(survey.states, fitted, strict=True)
+    ]
+
+    def loss(starts: list[Array]) -> float:
+        pairs = zip(starts, survey.runs, strict=True)
+        try:
+            solved = [model.solve(u, run.t, model.columns(run)[1], SOLVER) for u, run in pairs]
+        except SolveError:
+            return np.inf
+        return float(np.nanmean(survey.errors(solved) ** 2))
+
+    return loss(fitted), loss(measured)

@@ -79,9 +79,12 @@ class Proposal(NamedTuple):
     search: str
 
 
+Options = list[list[Proposal]]  # For each rate that is sought, its proposals, best first.
+
+
 def from_other_searches(
     proposals: Mapping[str, Mapping[str, Sequence[Any]]], names: list[str], arguments: list[str]
-) -> list[list[Proposal]]:
+) -> Options:
     """For each of the named states, its formulas from every search, largest first."""
     found: dict[str, list[Proposal]] = {name: [] for name in names}
     for search, by_state in proposals.items():

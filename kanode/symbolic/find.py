@@ -14,9 +14,9 @@ from kanode.model.findings import Candidate, Findings
 from kanode.model.ode_model import ODEModel
 from kanode.networks.mlp import MLP
 from kanode.symbolic.candidates import (
+    Options,
     Proposal,
     from_other_searches,
-    interleaved,
     regressions,
     shortlist,
 )
@@ -100,12 +100,14 @@ class Search:
 
     def __init__(self, base: ODEModel, survey: Survey, has_network: bool) -> None:
         self.base, self.survey, self.has_network = base, survey, has_network
+        paths = [np.where(np.isnan(each), survey.centre, each) for each in survey.paths]
         if base.grid:
-            paths, arguments = survey.paths, network_arguments(base, survey.runs)
+            arguments = network_arguments(base, survey.runs)
         else:
-            smoothed = [np.where(np.isnan(each), survey.centre, each) for each in survey.paths]
-            paths = own_paths(base, survey) if has_network else smoothed
-            arguments = arguments_along(base, survey, paths)
+            followed = own_paths(base, survey) if has_network else paths
+            arguments = arguments_along(base, survey, followed)
+            is_close = np.nanmean(survey.errors(followed) ** 2) < 2 * survey.noise**2 + 1e-4
+            paths = followed if is_close or base.hidden else paths
         self.offsets = origins(arguments.T)
         variables = variable_formulas(argument_names(base), self.offsets)
         self.refitter = Refitter(base, survey, variables, paths)
@@ -122,26 +124,25 @@ class Search:
                 survey.paths, np.vstack(survey.slopes), "sparse, smoothed data"
             )
             sources.insert(0 if survey.noise < 1e-4 else len(sources), smoothed)
-        options = [interleaved(lists) for lists in zip(*sources, strict=True)]
-        for name, found in zip(refitter.names, options, strict=True):
-            if not found:
+        for name, *found in zip(refitter.names, *sources, strict=True):
+            if not any(found):
                 raise KanodeError(f"No formula was proposed for {name!r}.")
 
-        budget = REFITS_PER_STATE * min(len(options), 5)
-        refitter.improve(options, budget)
+        budget = REFITS_PER_STATE * min(len(refitter.names), 5)
+        refitter.improve(sources, budget)
         if not refitter.laws:
             raise SolveError(
                 "No candidate formula could be solved along the data; they may be stiff."
             )
         for _ in range(ROUNDS - 1 if sparse and not self.base.grid else 0):
             best = refitter.laws[0]
-            refitter.improve(self._propose_from(best), budget // 2)
+            refitter.improve([self._propose_from(best)], budget // 2)
             if refitter.laws[0] is best:
                 break
 
     def _propose(
         self, paths: list[Array], slopes: Array, label: str, near: Law | None = None
-    ) -> list[list[Proposal]]:
+    ) -> Options:
         """Regress what the known physics leaves of these slopes."""
         base, survey, channels = self.base, self.survey, self.base.learned_channels
         if base.physics:
@@ -155,7 +156,7 @@ class Search:
         )
         return [shortlist(each, label) for each in found]
 
-    def _propose_from(self, law: Law) -> list[list[Proposal]]:
+    def _propose_from(self, law: Law) -> Options:
         """Regress along a law's paths, corrected by whatever is smooth in their errors."""
         survey = self.survey
         errors = [states - path for states, path in zip(survey.states, law.paths, strict=True)]

@@ -1,7 +1,7 @@
 """Refit candidate laws through the solver, and search among them one equation at a time."""
 
 from collections.abc import Iterable
-from itertools import count, islice
+from itertools import chain, count, islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ from sympy import Expr
 from kanode.data.trajectory import Array
 from kanode.errors import KanodeError
 from kanode.model.ode_model import ODEModel
-from kanode.symbolic.candidates import Proposal
+from kanode.symbolic.candidates import Options, Proposal, interleaved
 from kanode.symbolic.sums import Sum
 from kanode.training.levenberg_marquardt import LevenbergMarquardt
 from kanode.training.noise import independent_share
@@ -120,11 +120,12 @@ class Refitter:
         if all(_has_no_pole(rate) for rate, _ in refitted):
             self.tried[key] = Law(proposals, refitted, model, paths, loss)
 
-    def improve(self, options: list[list[Proposal]], budget: int) -> None:
+    def improve(self, sources: list[Options], budget: int) -> None:
         """Swap in other proposals, and drop terms, while that lowers the best law's score."""
         limit = len(self.tried) + budget
-        for start in self._starts(options):
+        for start in chain.from_iterable(map(self._starts, sources)):
             self.refit(start)
+        options = [interleaved(lists) for lists in zip(*sources, strict=True)]
         while self.laws and len(self.tried) < limit:
             before = self._weigh_evidence()
             for index, proposals in enumerate(options):
@@ -135,17 +136,17 @@ class Refitter:
             if self.laws[0] is before:
                 break
 
-    def _starts(self, options: list[list[Proposal]]) -> list[tuple[Proposal, ...]]:
-        """Each state's favourite; its favourite polynomial; its smallest proposal."""
+    def _starts(self, options: Options) -> list[tuple[Proposal, ...]]:
+        """Each state's favourite; its favourite polynomial; and its polynomial of each length."""
 
         def is_elaborate(proposal: Proposal) -> bool:
             return isinstance(proposal.rate, Sum) and any(t.shape for t in proposal.rate.terms)
 
-        def is_large(size: int) -> Any:
-            return lambda proposal: (is_elaborate(proposal), proposal.rate.size > size)
+        def of_length(length: int) -> Any:
+            return lambda proposal: (is_elaborate(proposal), abs(len(proposal.rate.terms) - length))
 
-        rules = [lambda _: 0, is_elaborate, is_large(3), is_large(2), lambda p: p.rate.size]
-        return [tuple(min(each, key=rule) for each in options) for rule in rules]
+        rules = [lambda _: 0, is_elaborate, *map(of_length, range(5))]
+        return [tuple(min(each, key=rule) for each in options) for rule in rules if all(options)]
 
     def _swap(self, index: int, proposal: Proposal) -> None:
         best = self.laws[0]

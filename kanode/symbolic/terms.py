@@ -32,8 +32,8 @@ def _if(suits: Callable[[Array], Any]) -> Callable[[Array], Guesses]:
 
 
 def _is_angle(x: Array) -> bool:
-    """Whether x could be in radians: if it spans little, its sine is a straight line."""
-    return 0.5 < np.ptp(x) < 100 and np.abs(x).min() < 20
+    """Whether x could be in radians: it spans enough to bend a sine, in steps that can show one."""
+    return np.ptp(x) > 0.5 and np.abs(x).min() < 20 and np.quantile(np.abs(np.diff(x)), 0.8) < 1.2
 
 
 def _not_negative(x: Array) -> bool:

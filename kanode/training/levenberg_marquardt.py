@@ -44,25 +44,25 @@ class LevenbergMarquardt:
 
     def run(self, objective: Objective) -> Iterator[Epoch]:
         linearise, ridge = smaller_form(objective), self.ridge * objective.is_weight
-        unknowns, damping, failures = objective.initial, self.damping, 0
+        unknowns, prior, damping, failures = objective.initial, objective.prior, self.damping, 0
         loss, metric = objective.loss(unknowns), np.zeros(len(unknowns))
         recent: deque[float] = deque(maxlen=self.patience + 1)
         with one_thread():
-            total = loss + ridge @ unknowns**2
+            total = loss + ridge @ (unknowns - prior) ** 2
             while True:
                 yield unknowns, loss, total, failures
                 recent.append(total)
                 if len(recent) > self.patience and total >= recent[0] * (1 - self.tolerance):
                     return
                 with np.errstate(all="ignore"):  # An overflow only makes a step fail.
-                    system, pull = linearise(objective, unknowns), ridge * unknowns
+                    system, pull = linearise(objective, unknowns), ridge * (unknowns - prior)
                     metric = _metric(system.curvature, objective.is_weight, metric)
                     failures, growth = 0, 2.0
                     while True:
                         try:
                             step = system.step(ridge + damping * metric, pull)
                             loss = objective.loss(unknowns + step)
-                            gain = total - (loss + ridge @ (unknowns + step) ** 2)
+                            gain = total - (loss + ridge @ (unknowns + step - prior) ** 2)
                             if gain > 0:
                                 break
                         except SolveError:
@@ -77,7 +77,7 @@ class LevenbergMarquardt:
                     change = max(1 / 3, 1 - (2 * min(gain / foretold, 1.0) - 1) ** 3)
                 damping = max(LEAST_DAMPING, damping * min(change, 2.0))
                 unknowns = unknowns + step
-                total = loss + ridge @ unknowns**2
+                total = loss + ridge @ (unknowns - prior) ** 2
 
 
 def _metric(curvature: Array, is_weight: Array, before: Array) -> Array:

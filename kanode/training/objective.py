@@ -34,7 +34,7 @@ class Objective:
     Args:
         weights: For each run, a factor on each residual; it broadcasts to the model's states.
         guesses: For each run, the model's states at every time, for free starts to begin from.
-        exact_starts: Hold the values in each run's first row, even if other starts are fitted.
+        held: For each run and state, whether its first value is exact, though others are fitted.
     """
 
     def __init__(
@@ -45,7 +45,7 @@ class Objective:
         shooting: Shooting,
         weights: Sequence[ArrayLike] | None = None,
         guesses: Sequence[Array] | None = None,
-        exact_starts: bool = False,
+        held: Array | bool = False,
     ) -> None:
         self.model, self.lengths = model, [len(run) for run in runs]
         states, inputs = zip(*map(model.columns, runs), strict=True)
@@ -68,8 +68,9 @@ class Objective:
         else:
             guess = model.to_real(np.concatenate(guesses))
         first = samples[bounds[:-1]]
-        is_restart = np.isin(np.arange(len(first)), self.joined_segments)[:, None]
-        self.free = ~measured[first] | (shooting.fit_starts & (is_restart | (not exact_starts)))
+        self.free = np.full(values[first].shape, shooting.fit_starts)
+        self.free[np.delete(np.arange(len(first)), self.joined_segments)] &= ~np.asarray(held)
+        self.free |= ~measured[first]
         self.starts = np.where(self.free, guess[first], values[first])
         self.targets[joins] = self.starts[self.joined_segments]
         self.free_count = int(self.free.sum())
@@ -80,6 +81,7 @@ class Objective:
         parameters = model.get_vector()
         self.parameter_count = len(parameters)
         self.initial = np.concatenate([parameters, self.starts[self.free]])
+        self.prior = np.zeros(len(self.initial))  # What a ridge pulls the weights towards.
         network = set(model.network.parameters()) if model.network is not None else set()
         self.is_weight = np.concatenate(  # Penalties apply to the network, not to the physics.
             [np.full(each.numel(), each in network) for each in model.trainable()]

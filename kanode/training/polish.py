@@ -20,8 +20,12 @@ PRECISE = Solver(rtol=1e-9, atol=1e-11, max_steps=20_000)
 CONTINUITIES = (10.0, 100.0, 1e3, 1e4)
 
 
-def descend(objective: Objective, optimiser: LevenbergMarquardt) -> tuple[list[Array], float]:
-    """Fit the objective's model. Returns its paths and its loss."""
+def descend(
+    objective: Objective, optimiser: LevenbergMarquardt, prior: Array | None = None
+) -> tuple[list[Array], float]:
+    """Fit the objective's model, with any ridge pulling to `prior`. Returns paths and loss."""
+    if prior is not None:
+        objective.prior[: len(prior)] = prior
     unknowns, history = minimise(objective, optimiser)
     return objective.paths(unknowns), history.best_loss
 
@@ -32,18 +36,21 @@ def join_segments(
     paths: list[Array],
     optimiser: LevenbergMarquardt,
     solver: Solver,
+    prior: Array | None = None,
 ) -> list[Array]:
     """Close the jumps between segments by degrees, and then fit whole solves.
 
     A long chaotic run cannot be followed in one solve; its fit stays with the segments.
     """
     for continuity in CONTINUITIES:
-        paths, loss = descend(survey.objective(model, paths, continuity, solver=solver), optimiser)
+        paths, loss = descend(
+            survey.objective(model, paths, continuity, solver=solver), optimiser, prior
+        )
         whole = survey.objective(model, paths, None, solver=solver)
         with suppress(SolveError):
             allowed = 2 * loss + (1e-3 if continuity < CONTINUITIES[-1] else 0.1)
             if whole.loss(whole.initial) < allowed:
-                return descend(whole, optimiser)[0]
+                return descend(whole, optimiser, prior)[0]
         optimiser = replace(optimiser, damping=optimiser.damping / 30)
     return paths
 

@@ -53,8 +53,8 @@ def smooth(t: Array, y: Array, weights: Array | None = None) -> Smoothed:
 
 def _rings(residuals: Array) -> bool:
     """Whether these are not noise, but an oscillation too fast for a stiff spline to follow."""
-    echoes = [abs(residuals[lag:] @ residuals[:-lag]) for lag in (1, 2, 3)]
-    return max(echoes) > max(0.5, 4 / np.sqrt(len(residuals))) * (residuals @ residuals)
+    echoes = [abs(residuals[lag:] @ residuals[:-lag]) for lag in range(1, 7)]
+    return max(echoes) > max(0.3, 4 / np.sqrt(len(residuals))) * (residuals @ residuals)
 
 
 def _roughness(knots: Array, degree: int, order: int) -> sparse.sparray:

@@ -29,7 +29,7 @@ class Survey:
         noise: The noise as a share of the spread. A fit down to the noise has this RMS error.
         window: The intervals in which the states change about twice their spread.
         exact_starts: Whether to trust the first rows. By default we do if they are mostly exact
-            zeros, since such a start was prepared and not measured.
+            zeros, since such a start was prepared and not measured. A zero is always trusted.
     """
 
     def __init__(
@@ -81,10 +81,9 @@ class Survey:
         """The weighted loss, by multiple shooting or, with no `continuity`, by whole solves."""
         window = self.window if continuity else None
         shooting = Shooting(window, fit_starts=True, continuity=continuity or 0)
+        held = np.array([(each[0] == 0) | self.exact_starts for each in self.states])
         guesses = [np.where(np.isnan(each), self.centre, each) for each in guesses]
-        return Objective(
-            model, runs or self.runs, solver, shooting, self.weights, guesses, self.exact_starts
-        )
+        return Objective(model, runs or self.runs, solver, shooting, self.weights, guesses, held)
 
     def errors(self, paths: list[Array]) -> Array:
         """The weighted errors of all the runs' paths. NaN where nothing was measured."""
