@@ -185,3 +185,10 @@ def test_an_ensemble_adds_term_counts_and_a_band(command, out):
     assert (status, err) == (0, "")
     assert re.search(r"mass +\S*mass +100%", printed)
     assert "The band holds" in (out / REPORT).read_text()
+
+
+def test_a_fit_that_fails_is_one_line(tmp_path, out):
+    (tmp_path / "wave.csv").write_text(
+        "t,x\n" + "".join(f"{t},{np.cos(t / 3)}\n" for t in range(60))
+    )
+    assert "--hidden 1" in refusal("fit", tmp_path / "wave.csv", "--out", out)

@@ -115,6 +115,12 @@ REFUSED = [
     (STACKED_IRREGULAR, "line 7.*series=", {"one_run": True}),
     (TANKS, "column 'tank'.*series=", {"series": "tank"}),
     ("t,site,x\n0,a,1\n1,a,2\n2,b,3\n3,b,4\n", "'site' holds labels", {"series": "site"}),
+    ("t,run,x\n0,1,5\n1,,6\n2,2,8\n3,,9\n", "'run' holds labels", {"states": "x"}),
+    (
+        "year,t_min,x\n1,3,0\n2,5,0\n3,4,1\n",
+        "may not be the time",
+        {"time": "year", "states": "t_min"},
+    ),
     ("count,t,x\n1,0,5\n2,2,6\n3,4,8\n", "'count' may only number", {"states": "x"}),
     (timed("01/02/2024", "02/02/2024"), "line 2.*time_format=", {"time_format": "dmy"}),
     (timed("24-01-22", "24-01-23"), "line 2.*time_format=", {"time_format": "ymd"}),
@@ -127,6 +133,7 @@ REFUSED = [
 ]
 
 
+@pytest.mark.filterwarnings("ignore:Column .* is left out")
 @pytest.mark.parametrize(("content", "message", "remedy"), REFUSED, ids=[c[1] for c in REFUSED])
 def test_a_doubtful_file_is_refused_and_the_named_option_settles_it(read, content, message, remedy):
     with pytest.raises(KanodeError, match=rf"data\.csv: .*{message}"):

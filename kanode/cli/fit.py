@@ -35,7 +35,8 @@ def fit(
     exact_starts: Annotated[bool, flag("--exact-starts", "Take first rows as exact.")] = False,
     seed: Annotated[int, Option(min=0, metavar="N", help="The same seed gives the same fit.")] = 0,
     ensemble: Annotated[
-        int | None, Option(min=2, metavar="N", help="Fit N resamples, for a band and term counts.")
+        int | None,
+        Option(min=2, metavar="N", help="Fit N noisy copies, for a band and term counts."),
     ] = None,
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,

@@ -93,8 +93,8 @@ def _convert(column: Column, text: str, mark: str) -> Array:
             raise column.fault(row, f"does not use the decimal mark {mark!r}. Mend the cell.")
         raise column.fault(
             row,
-            "is not a number. Mend it, start the line with # to leave it out, or declare it a "
-            "gap with missing= (--missing).",
+            "is not a number. Mend it, start the line with # to leave it out, declare it a gap "
+            "with missing= (--missing), or choose the columns with states= (--states).",
         )
     for spacer in _SPACERS + _OTHER[mark]:
         text = text.replace(spacer, "")

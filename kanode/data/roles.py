@@ -12,7 +12,9 @@ from kanode.errors import KanodeError
 
 _NUMBERED = r"[ _.-]?(?:id|no\.?|nr\.?|number|name|#)?"
 _SERIES_NAME = re.compile(
-    rf"(?:run|series|trajectory|experiment|trial|replicate|rep|batch|subject){_NUMBERED}|id", re.I
+    r"(?:run|series|traj(?:ectory)?|experiment|trial|rep(?:licate)?|batch|subject|patient|group)"
+    rf"{_NUMBERED}|id",
+    re.I,
 )
 _INDEX_NAME = re.compile(
     rf"(?:index|idx|row|record|sample|scan|obs|unnamed: 0){_NUMBERED}|#|id|no\.?|nr\.?", re.I
@@ -95,7 +97,8 @@ def _time_column(free: list[Column]) -> tuple[Column, bool]:
     sure, likely = ([c for c in filled if pattern.fullmatch(c.name)] for pattern in TIME_NAMES)
     found = sure or [each for each in filled if holds_dates(each)] or likely
     if len(found) == 1 or len(found) == 2 and _other_half(found[0], found[1:]):
-        return found[0], False
+        # Beside a column of years, `t_min` may be a temperature. Then it had better be in order.
+        return found[0], bool(sure and likely)
     if not found and filled and not _is_text(filled[0]) and not _is_index(filled[0]):
         return filled[0], True
     raise KanodeError(
@@ -126,8 +129,8 @@ def _is_state(column: Column, first: bool, one_run: bool) -> bool:
         reason = "it numbers the rows"
     elif holds_dates(column) or any(pattern.fullmatch(column.name) for pattern in TIME_NAMES):
         reason = "it is another measure of time"
-    elif _is_text(column) or _SERIES_NAME.fullmatch(column.name) and is_labels(column):
-        if is_labels(column) and len(set(column.cells)) > 1 and not one_run:
+    elif (like_series := _SERIES_NAME.fullmatch(column.name)) or _is_text(column):
+        if (like_series or is_labels(column)) and len(set(column.cells)) > 1 and not one_run:
             raise KanodeError(
                 f"column {name} holds labels. If they tell runs apart, say series={name} "
                 "(--series); if not, list the columns to fit with states= (--states)."

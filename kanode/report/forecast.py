@@ -30,7 +30,7 @@ class Forecast:
         simulations: Each model's simulation of the whole runs.
         errors: The root-mean-square error on the held-out rows, as a share of each state's
             standard deviation: for each model, and for repeating the last value that was seen.
-        ensemble: Formulas fitted to resamples of the same rows, if any were asked for.
+        ensemble: Formulas fitted to the same rows with fresh noise, if any were asked for.
     """
 
     kept: list[int]
@@ -49,7 +49,7 @@ def hold_out(
 ) -> Forecast:
     """Fit afresh without the last fifth of each run's times, and score the forecast of it.
 
-    The options are those of `kanode.fit`. With `ensemble`, that many resampled fits give a band.
+    The options are those of `kanode.fit`. With `ensemble`, that many further fits give a band.
     """
     runs = as_runs(data)
     kept = [_rows_to_keep(run) for run in runs]

@@ -42,7 +42,7 @@ class Summary:
         label = self.runs[0].time_label
         if " since " in label:
             return f"t is in {label}."
-        return "" if label in ("", "t") else f"t is the column {label}."
+        return "" if label.lower() in ("", "t", "time") else f"t is the column {label}."
 
     def form(self) -> list[str]:
         """The equations with their constants by name, to go with the table of those."""
