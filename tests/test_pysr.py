@@ -47,6 +47,18 @@ def test_fits_share_one_process_and_come_back_in_the_users_names_and_units(stand
     assert float(stored.formulas[0] / second.formulas[0]) == pytest.approx(1, rel=1e-15)
 
 
+def test_its_tables_feed_find_formula_and_edge_formulas(stand_in):
+    data = kanode.Trajectory(X, np.exp(-0.7 * X), names=["S"])
+    model = kanode.ODEModel(kanode.KAN([1, 1]))
+    kanode.train(model, data, kanode.LevenbergMarquardt(epochs=30), progress=False)
+    law = kanode.find_formula(model, data, proposals=PySR().proposals(model, data))
+    assert float(law.equations["S"] / sympy.Symbol("S")) == pytest.approx(-0.7, rel=1e-4)
+    assert {candidate.search for candidate in law.front} == {"PySR"}
+    (edge,) = kanode.edge_formulas(model, data, search=PySR())
+    assert edge.search == "PySR"
+    assert float(edge.formula / sympy.Symbol("S")) == pytest.approx(-0.7, rel=1e-2)
+
+
 def test_a_crash_gives_its_cause_and_the_next_fit_works(stand_in):
     with pytest.raises(kanode.KanodeError, match="Julia is unwell"):
         PySR(seed=1).table(X, ["x"], X)

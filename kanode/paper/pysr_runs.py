@@ -7,13 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 from pandas import DataFrame
+from sympy import Expr
 
 from kanode.data.trajectory import Array, Data
 from kanode.model.ode_model import ODEModel
 from kanode.paper.runs import Result, Run
 from kanode.symbolic.edges import values_of
-from kanode.symbolic.pysr import ParetoTable, PySR
+from kanode.symbolic.pysr import ParetoTable, PySR, Row
 from kanode.symbolic.samples import sample_learned_term
+from kanode.symbolic.sparse import sparse_front
 
 
 class Problem(NamedTuple):
@@ -21,13 +23,31 @@ class Problem(NamedTuple):
     names: list[str]
     values: Array
 
+    def loss(self, formula: Expr) -> float:
+        return float(np.mean((values_of(formula, self.arguments, self.names) - self.values) ** 2))
+
+
+@dataclass(frozen=True)
+class BuiltInSearch:
+    """The sparse search, in the place of PySR. Its complexity is a count of operations."""
+
+    label = "sparse"
+    available = True
+
+    def table(self, arguments: Array, names: list[str], values: Array) -> ParetoTable:
+        rows = [
+            Row(int(each.count_ops()), Problem(arguments, names, values).loss(each), each)
+            for each in sparse_front(arguments, names, values)
+        ]
+        return ParetoTable(rows, version="")
+
 
 @dataclass(frozen=True, kw_only=True)
 class PySRRun(Run):
     """Search for formulas in a trained model. The loss is that of each table's last formula."""
 
     trained: Run
-    search: PySR = PySR()
+    search: PySR | BuiltInSearch = PySR()
 
     in_main_process = True
 
@@ -46,7 +66,7 @@ class PySRRun(Run):
         began, rows, version = time.perf_counter(), [], ""
         for label, problem in self.problems(earlier[0].model).items():
             saved = self.search.table(*problem).to_json()
-            rows += [(label, *row, "PySR") for row in saved["rows"]]
+            rows += [(label, *row, self.search.label) for row in saved["rows"]]
             version = saved["version"]
         table = DataFrame(rows, columns=["of", "complexity", "loss", "formula", "search"])
         result = Result(0.0, table=table, provenance={"pysr": version})
@@ -55,11 +75,8 @@ class PySRRun(Run):
         return result
 
     def evaluate(self, result: Result, *earlier: Result) -> float:
-        tables, errors = pareto_tables(result), []
-        for label, (arguments, names, values) in self.problems(earlier[0].model).items():
-            fitted = values_of(tables[label].formulas[-1], arguments, names)
-            errors.append(np.mean((fitted - values) ** 2))
-        return float(np.mean(errors))
+        tables, problems = pareto_tables(result), self.problems(earlier[0].model)
+        return float(np.mean([problems[of].loss(tables[of].formulas[-1]) for of in problems]))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import sympy
@@ -76,7 +76,7 @@ class PySR:
         seed: The same seed gives the same table.
         python: An interpreter that has PySR, or its environment's folder. The default is the
             first of: the environment variable ``KANODE_PYSR``; the ``.pysr`` that ``make pysr``
-            creates in a checkout; this interpreter.
+            creates in a checkout; this interpreter. ``KANODE_PYSR=none`` does without PySR.
     """
 
     operators: Sequence[str] = OPERATORS
@@ -85,6 +85,8 @@ class PySR:
     max_size: int = 15
     seed: int = 0
     python: PathLike | None = field(default=None, compare=False, repr=False)
+
+    label: ClassVar[str] = "PySR"
 
     def __post_init__(self) -> None:
         for operator in self.operators:  # PySR would run any other text as Julia code.
@@ -162,7 +164,7 @@ class PySR:
 
 def as_proposals(tables: dict[str, ParetoTable]) -> dict[str, dict[str, list[Expr]]]:
     """A table for each rate, as the `proposals` of `find_formula`."""
-    return {"PySR": {name: table.formulas for name, table in tables.items()}}
+    return {PySR.label: {name: table.formulas for name, table in tables.items()}}
 
 
 def _unit(values: Array) -> float:

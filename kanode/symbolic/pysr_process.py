@@ -29,6 +29,8 @@ exec "$@"
 def find_python(given: PathLike | None = None) -> Path | None:
     """The interpreter that has PySR, if any. `PySR` lists the places."""
     chosen = given or os.environ.get("KANODE_PYSR")
+    if chosen == "none":
+        return None
     if not chosen and not CHECKOUT_ENVIRONMENT.is_dir():
         return Path(sys.executable) if find_spec("pysr") else None
     place = Path(chosen or CHECKOUT_ENVIRONMENT).expanduser()

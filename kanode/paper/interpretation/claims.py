@@ -15,10 +15,10 @@ from kanode.paper.interpretation.experiments import PruningRun, hidden_nodes
 from kanode.paper.interpretation.models import MODELS
 from kanode.paper.interpretation.tables import generalisation_table
 from kanode.paper.lotka_volterra.experiments import kan_run
-from kanode.paper.lotka_volterra.problem import training_data, true_rate, truth
+from kanode.paper.lotka_volterra.problem import training_data, true_rate
 from kanode.paper.results import Results
 from kanode.paper.runs import Run
-from kanode.paper.statistics import spread
+from kanode.paper.statistics import Spread, spread
 from kanode.paper.study import Claim, Finding, verdict
 from kanode.training.scores import simulated_r_squared
 
@@ -65,14 +65,14 @@ def judge_sparse_loss(results: Results, seeds: range) -> Finding:
 
 
 def judge_symbolic_kan(results: Results, seeds: range) -> Finding:
-    symbolic = [models.symbolic_model(results, seed) for seed in seeds]
-    seen, whole = (
-        spread([simulated_r_squared(model, [run]) for model in symbolic])
-        for run in (training_data(), truth())
-    )
-    ours = f"R² {seen:.3f} on the training window and {whole:.3f} to t = 14"
-    ours += searched(results, seeds, "symbolic KAN")
-    return Finding(ours, verdict(seen.median >= 0.99, seen.median >= 0.9))
+    def scores(pysr: bool) -> Spread:
+        symbolic = [models.symbolic_model(results, seed, pysr) for seed in seeds]
+        return spread([simulated_r_squared(model, [training_data()]) for model in symbolic])
+
+    r2 = scores(pysr=True)
+    ours = f"R² {r2:.3f}{searched(results, seeds, 'symbolic KAN')}. "
+    ours += f"With our own search: {scores(pysr=False):.3f}"
+    return Finding(ours, verdict(r2.median >= 0.99, r2.median >= 0.9))
 
 
 def judge_straight_edges(results: Results, seeds: range) -> Finding:

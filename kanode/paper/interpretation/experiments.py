@@ -1,6 +1,6 @@
 """The runs: prune a Lotka-Volterra KAN, and then search it for formulas."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 
 import numpy as np
@@ -17,7 +17,7 @@ from kanode.networks.kan import KAN
 from kanode.networks.pruning import RULES, node_traffic
 from kanode.paper import published
 from kanode.paper.lotka_volterra.problem import NAMES, training_data, true_rate
-from kanode.paper.pysr_runs import FieldSearch, Problem, PySRRun, pareto_tables
+from kanode.paper.pysr_runs import BuiltInSearch, FieldSearch, Problem, PySRRun, pareto_tables
 from kanode.paper.runs import Result, Run, Stage
 from kanode.symbolic.find import find_formula
 from kanode.symbolic.pysr import PySR, as_proposals
@@ -66,13 +66,18 @@ class PruningRun(Run):
 
 @dataclass(frozen=True, kw_only=True)
 class EdgeSearch(PySRRun):
-    """PySR on each edge of the sparse KAN (Table A1)."""
+    """A search on each edge of the sparse KAN (Table A1)."""
 
-    search: PySR = PySR(iterations=25, max_size=17)
+    search: PySR | BuiltInSearch = PySR(iterations=25, max_size=17)
     points: int = 50  # A smooth curve needs few, and the choice is then checked on all of them.
 
-    name = "interpretation/pysr-edges"
-    cost = 100.0
+    @property
+    def name(self) -> str:
+        return f"interpretation/{self.search.label.lower()}-edges"
+
+    @property
+    def cost(self) -> float:
+        return 65.0 if isinstance(self.search, PySR) else 3.0
 
     def problems(self, model: ODEModel) -> dict[str, Problem]:
         some = np.linspace(0, POINTS - 1, self.points).astype(int)
@@ -126,8 +131,9 @@ class FormulaRun(Run):
         return float(np.mean((law_of(result, "after").rate(states) - true_rate(states)) ** 2))
 
 
-def edge_search(seed: int) -> EdgeSearch:
-    return EdgeSearch(trained=PruningRun(seed=seed), seed=seed)
+def edge_search(seed: int, pysr: bool) -> EdgeSearch:
+    run = EdgeSearch(trained=PruningRun(seed=seed), seed=seed)
+    return run if pysr else replace(run, search=BuiltInSearch(), points=POINTS)
 
 
 def field_search(seed: int) -> WholeFieldSearch:

@@ -19,13 +19,13 @@ from kanode.paper.lotka_volterra.experiments import kan_run, mlp_run
 from kanode.paper.lotka_volterra.problem import NAMES, training_data
 from kanode.paper.pysr_runs import pareto_tables
 from kanode.paper.results import Results
-from kanode.paper.runs import Result, Run
+from kanode.paper.runs import Run
 from kanode.paper.store import fingerprint
-from kanode.symbolic.edges import Edge, choose_formulas, edge_formulas, symbolic_kan
+from kanode.symbolic.edges import Edge, choose_formulas, symbolic_kan
 
 MODELS = published.GENERALISATION_ORDER
 
-_chosen: dict[str, list[Edge]] = {}  # Many claims ask for the same edges, which take seconds.
+_chosen: dict[str, list[Edge]] = {}  # Many claims ask for the same edges, which are slow to read.
 
 
 def pruning_runs(seeds: range) -> list[Run]:
@@ -33,7 +33,7 @@ def pruning_runs(seeds: range) -> list[Run]:
 
 
 def edge_runs(seeds: range) -> list[Run]:
-    return [edge_search(seed) for seed in seeds]
+    return [edge_search(seed, pysr) for pysr in (True, False) for seed in seeds]
 
 
 def formula_runs(seeds: range) -> list[Run]:
@@ -49,24 +49,20 @@ def sparse_kan(results: Results, seed: int) -> ODEModel:
     return results[PruningRun(seed=seed)].model
 
 
-def chosen_edges(results: Results, seed: int) -> list[Edge]:
+def chosen_edges(results: Results, seed: int, pysr: bool = True) -> list[Edge]:
     """From PySR's tables if there are any for these weights, and else from the built-in search."""
-    trained, tables = results[PruningRun(seed=seed)], results.get(edge_search(seed))
-    key = fingerprint(trained) + (fingerprint(tables) if tables else "")
+    run = edge_search(seed, pysr and edge_search(seed, pysr) in results)
+    key = fingerprint(results[run.trained]) + fingerprint(results[run])
     if key not in _chosen:
-        _chosen[key] = _choose(trained.model, tables)
+        curves = edge_curves(sparse_kan(results, seed), training_data())
+        tables = pareto_tables(results[run])
+        fronts = [tables[edge_label(curve)].formulas for curve in curves]
+        _chosen[key] = choose_formulas(curves, fronts, run.search.label)
     return _chosen[key]
 
 
-def _choose(model: ODEModel, stored: Result | None) -> list[Edge]:
-    if stored is None:
-        return edge_formulas(model, training_data())
-    curves, tables = edge_curves(model, training_data()), pareto_tables(stored)
-    return choose_formulas(curves, [tables[edge_label(each)].formulas for each in curves], "PySR")
-
-
-def symbolic_model(results: Results, seed: int) -> ODEModel:
-    return symbolic_kan(sparse_kan(results, seed), chosen_edges(results, seed))
+def symbolic_model(results: Results, seed: int, pysr: bool = True) -> ODEModel:
+    return symbolic_kan(sparse_kan(results, seed), chosen_edges(results, seed, pysr))
 
 
 def whole_formula(results: Results, seed: int, refit: str = "before") -> ODEModel:
@@ -77,7 +73,7 @@ def whole_formula(results: Results, seed: int, refit: str = "before") -> ODEMode
 
 def searches(results: Results, seed: int) -> dict[str, str]:
     """The search behind each of the two models that are made of formulas."""
-    runs = {"symbolic KAN": edge_search(seed), "formula": formula_run(seed, pysr=True)}
+    runs = {"symbolic KAN": edge_search(seed, pysr=True), "formula": formula_run(seed, pysr=True)}
     return {name: "PySR" if run in results else "sparse" for name, run in runs.items()}
 
 
