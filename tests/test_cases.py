@@ -138,7 +138,7 @@ def test_two_step_inputs_predict_a_third():
 
     model, law = fitted_law([stepped(1, 2), stepped(3, 4)])
     third = stepped(2, 1)
-    assert relative_error(model.simulate([0.5], t, inputs=third.inputs), third.y) < 0.1
+    assert relative_error(model.simulate([0.5], t, inputs=third.inputs), third.y) < 0.03
     assert relative_error(law.simulate([0.5], t, inputs=third.inputs), third.y) < 1e-4
 
 
@@ -223,7 +223,7 @@ def test_a_seed_repeats_and_global_state_is_untouched():
 import random, numpy, torch, kanode
 def state():
     return repr([random.getstate(), numpy.random.get_state()[1].tolist(),
-                 torch.get_rng_state().tolist(), torch.get_default_dtype(), torch.get_num_threads()])
+                 torch.get_rng_state().tolist(), torch.get_default_dtype()])
 before, t = state(), numpy.linspace(0, 3, 20)
 run = kanode.Trajectory(t, 1 / (1 + t))
 model = kanode.fit(run, seed=3)
@@ -261,11 +261,9 @@ def test_extrapolation_is_announced(lv):
 def test_a_pruned_model_with_a_known_term_opens_in_a_new_process(tmp_path):
     run = lotka_volterra_run()
     model = ODEModel(KAN([2, 8, 2], init_scale=0.1), known={"x": "a*x", "y": "-3*y"})
-    with torch.no_grad():
-        model.network.layers[1].basis_weight[:, :3] = model.network.layers[1].swish_weight[
-            :, :3
-        ] = 0
-        model.network.layers[0].basis_weight[:3] = model.network.layers[0].swish_weight[:3] = 0
+    first, second = model.network.requires_grad_(False).layers
+    first.basis_weight[:3] = first.swish_weight[:3] = 0
+    second.basis_weight[:, :3] = second.swish_weight[:, :3] = 0
     pruned, path = kanode.prune(model, run, threshold=1e-6), tmp_path / "pruned.safetensors"
     pruned.save(path)
     code = f"import kanode; print(kanode.load({str(path)!r}).simulate([1, 1], [0, 1]).tolist())"

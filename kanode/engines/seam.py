@@ -98,7 +98,7 @@ def solve_error(
         return SolveError(
             f"The solve ran out of steps at t = {time:.6g}. {cause} for so long a span, and "
             "this is an explicit solver. Use a shorter span or a coarser grid, replace a very "
-            "fast state by its steady value, or pass solver=kanode.Solver(max_steps=...)."
+            "fast state by its steady value, or give train or simulate a larger max_steps."
         )
     remedy = "Use a smaller step, or error control. Otherwise check" if fixed else "Check"
     return SolveError(

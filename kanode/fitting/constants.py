@@ -1,6 +1,6 @@
 """Fit the constants of known physics, from guesses that may be wrong by many powers of ten."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 
 import numpy as np
@@ -28,13 +28,18 @@ def search_constants(
     ends when the fit is down to the noise, or three attempts have found the same best.
     """
     rng, given = np.random.default_rng(seed), model.get_vector()
+    has_hidden = np.isnan(survey.values).all(axis=0).any()
     results: list[tuple[float, Array, list[Array]]] = []
     failure = SolveError()
-    for attempt in range(ATTEMPTS):
-        guess, paths = _first_guess(model, survey, given, hidden_starts, rng, attempt)
+    for attempt in range(ATTEMPTS * (1 + has_hidden)):
+        paths = _guess_hidden(model, survey, hidden_starts, rng if attempt > 1 else None)
+        misfit = _slope_misfit(model, survey, paths)
+        guess = given if attempt < 2 else _random_guess(misfit, survey, given, rng)
+        # The second attempt trusts the user's guesses. A guessed hidden state misleads the slopes.
+        if attempt != 1 and not has_hidden:
+            with suppress(ValueError), np.errstate(all="ignore"):  # The rates are undefined there.
+                guess = least_squares(misfit, guess, x_scale="jac", max_nfev=30, diff_step=1e-7).x
         model.set_vector(guess)
-        if attempt != 1:  # One attempt trusts the user's guesses as they are.
-            match_slopes(model, survey, paths)
         try:
             paths, loss = descend(survey.objective(model, paths, continuity=3.0), QUICK)
         except SolveError as error:
@@ -43,53 +48,63 @@ def search_constants(
         results.append((loss, model.get_vector(), paths))
         least = min(result[0] for result in results)
         agreeing = sum(result[0] < 1.02 * least for result in results)
-        if least < 1.5 * survey.noise**2 + 1e-10 or agreeing >= 3:
+        if least < 1.5 * survey.noise**2 + 1e-10 or agreeing >= 3 + 3 * has_hidden:
             break
     if not results:
         raise SolveError(f"No values of the constants gave a solution. Try guesses. {failure}")
-    _, vector, paths = min(results, key=lambda result: result[0])
+    # Of equally good fits, such as mirror images, take the one whose signs are most as written.
+    tied = [result for result in results if result[0] < 1.02 * least + 1e-10]
+    _, vector, paths = min(tied, key=lambda result: (np.sum(result[1] * given < 0), result[0]))
     model.set_vector(vector)
     return paths
 
 
-def _first_guess(
-    model: ODEModel,
-    survey: Survey,
-    given: Array,
-    hidden_starts: Mapping[str, float],
-    rng: np.random.Generator,
-    attempt: int,
-) -> tuple[Array, list[Array]]:
-    """The given constants at first; later, random ones of the sizes that occur in the data."""
-    sizes = root_mean_square(survey.values)
-    sizes = sizes[sizes > 0] if sizes.any() else np.ones(1)
-    levels = np.array([hidden_starts.get(name, np.nan) for name in model.names])
-    unknown = sizes.max() * (10 ** rng.uniform(-1, 1, len(levels)) if attempt > 1 else 1)
-    levels = np.where(np.isnan(levels), unknown, levels)
-    paths = [np.where(np.isnan(path), levels, path) for path in survey.paths]
-    if attempt < 2:
-        return given, paths
-    span = max(run.t[-1] - run.t[0] for run in survey.runs)
-    choices = [given, *(np.full_like(given, size) for size in (*sizes, 3 / span))]
-    picked = np.choose(rng.integers(len(choices[:32]), size=len(given)), choices[:32])
-    return picked * 10 ** rng.normal(0, 0.5, len(given)), paths
+def _guess_hidden(
+    model: ODEModel, survey: Survey, starts: Mapping[str, float], rng: np.random.Generator | None
+) -> list[Array]:
+    """The smoothed paths. A hidden state stays at its given start, or at about the others' size."""
+    levels = np.full(len(model.names), np.nanmax(np.abs(survey.values)) or 1.0)
+    if rng:
+        levels *= 10 ** rng.uniform(-0.5, 0.7, len(levels))
+    levels = np.array([starts.get(*pair) for pair in zip(model.names, levels, strict=True)])
+    return [np.where(np.isnan(path), levels, path) for path in survey.paths]
 
 
-def match_slopes(model: ODEModel, survey: Survey, paths: list[Array]) -> None:
-    """Set the constants so that the rates along the paths match the smoothed slopes."""
+def _slope_misfit(model: ODEModel, survey: Survey, paths: list[Array]) -> Callable[[Array], Array]:
+    """A function from the constants to the rates' errors, in units of the slopes' sizes."""
     slopes, rates = np.vstack(survey.slopes), rates_along(model, survey.runs)
-    known, start = np.isfinite(slopes), model.get_vector()
     size = root_mean_square(slopes)
     size = np.where(size > 0, size, size.max() or 1.0)
 
     def misfit(constants: Array) -> Array:
         model.set_vector(constants)
-        return ((rates(paths) - slopes) / size)[known]
+        return ((rates(paths) - np.nan_to_num(slopes)) / size).ravel()
 
-    best = start
-    with suppress(ValueError), np.errstate(all="ignore"):  # The rates are undefined at the start.
-        best = least_squares(misfit, start, x_scale="jac", max_nfev=30, diff_step=1e-7).x
-    model.set_vector(best)
+    return misfit
+
+
+def _random_guess(
+    misfit: Callable[[Array], Array], survey: Survey, given: Array, rng: np.random.Generator
+) -> Array:
+    """Constants of plausible sizes.
+
+    One that multiplies a term gets about the size at which that term matters. One that is inside
+    a term gets about the size of a state, of its reciprocal, or of its guess.
+    """
+    sizes = root_mean_square(survey.values)
+    plausible = [size**power for size in sizes[sizes > 0] for power in (1, 1, -1)]
+    guess = np.array([np.copysign(rng.choice([c, c, *plausible]), c) for c in given])
+    with np.errstate(all="ignore"):
+        steps = np.diag(np.where(given == 0, 1, given))
+        once, twice = (
+            np.array([misfit(given + k * s) - misfit(given) for s in steps]) for k in (1, 2)
+        )
+        linear = np.abs(twice - 2 * once).max(axis=1) <= 1e-6 * np.abs(once).max(axis=1)
+        guess = np.where(linear, steps.diagonal(), guess)
+        base = misfit(guess)
+        effects = np.array([np.sqrt(np.mean((misfit(guess + step) - base) ** 2)) for step in steps])
+    guess = guess / np.where(linear & (effects > 0) & np.isfinite(effects), effects, 1)
+    return guess * 10 ** rng.normal(-0.2, 0.3, len(given))
 
 
 def finish_constants(model: ODEModel, survey: Survey, paths: list[Array]) -> list[Array]:

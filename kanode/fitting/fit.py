@@ -74,6 +74,7 @@ def fit(
     physics = ODEModel(
         known=known or {names[0]: 0}, constants=guesses, names=names, input_names=input_names
     )
+    _check_spelling(physics, set(physics.constants) - set(guesses))
     with one_thread():
         whole = Survey(physics, runs, exact_starts)
         if learned and len(names + input_names) == 1 and not (time_dependent or physics.uses_time):
@@ -122,3 +123,15 @@ def _check_hidden_are_used(known: Mapping[str, Any], measured: list[str]) -> Non
         twins = [column for column in measured if column.casefold() == str(name).casefold()]
         if name not in measured and (not set(known) & set(measured) or set(twins) - set(known)):
             raise KanodeError(f"There is a formula for {name!r}, but the states are {measured}.")
+
+
+def _check_spelling(model: ODEModel, undeclared: set[str]) -> None:
+    """Any unknown name is a constant, so a column in the wrong case would quietly become one."""
+    for column in model.names + model.input_names:
+        unused = not any(column in map(str, each.free_symbols) for each in model.formulas.values())
+        for name in undeclared:
+            if name.casefold() == column.casefold() and (unused or len(name) > 1):
+                raise KanodeError(
+                    f"{name!r} would be fitted as a constant. Write {column!r} if you mean that "
+                    "column, or give the constant a guess."
+                )

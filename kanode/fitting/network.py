@@ -141,18 +141,16 @@ def _finish(trial: Trial, survey: Survey) -> Trial:
     model, polish = trial.model, optimiser(trial.ridge, epochs=60)
     paths = join_segments(model, survey, trial.paths, polish, SOLVER, trial.prior)
     fitted, measured = _whole_losses(model, survey, paths)
-    if fitted < 0.2 and measured > 1.2 * fitted + 0.005:
-        # People simulate from the first row as it was measured, so fit from there as well.
-        steadied, count = copy.deepcopy(model), len(survey.runs)
-        held = np.arange(2 * count)[:, None] >= count * (not survey.exact_starts)
-        twice = survey.runs * 2, SOLVER, Shooting(fit_starts=True), survey.weights * 2, paths * 2
+    if measured > 1.5 * fitted + 0.01:
+        # People simulate from the first row as it was measured. Make that work, if it costs little.
+        pinned, trusting = copy.deepcopy(model), copy.copy(survey)
+        trusting.exact_starts = True
         with suppress(SolveError):
-            descend(Objective(steadied, *twice, held), polish, trial.prior)
-            steadied.starts = steadied.starts[:count]  # type: ignore[index]
-            losses = _whole_losses(steadied, survey, [start[None] for start in steadied.starts])
-            if losses[0] < 1.3 * fitted and losses[1] < measured:
-                model, (fitted, measured) = steadied, losses
-    error = trial.error + min(1.0, 0.8 * fitted + 0.2 * min(measured, 3 * fitted + 0.1))
+            pinned_paths = join_segments(pinned, trusting, paths, polish, SOLVER, trial.prior)
+            loss = _whole_losses(pinned, survey, pinned_paths)[0]
+            if loss < min(1.5 * fitted + 0.01, 0.3):
+                model, paths, fitted, measured = pinned, pinned_paths, loss, loss
+    error = trial.error + 0.7 * min(fitted, 1) + 0.3 * min(measured, 1)
     return trial._replace(error=error, model=model, paths=paths)
 
 

@@ -59,6 +59,10 @@ class Written(NamedTuple):
         return len(self.values)
 
     @property
+    def intricacy(self) -> int:
+        return 0
+
+    @property
     def terms(self) -> tuple[Expr, ...]:
         return sympy.Add.make_args(self.template)
 
@@ -153,11 +157,11 @@ def _accumulator(survey: Survey, channel: int, resolution: Array) -> Callable[[A
 
 
 def shortlist(regression: Regression, search: str) -> list[Proposal]:
-    """The best few sums, and the best polynomial and the best other sum of each length."""
+    """The best few sums, and the best of each length and intricacy."""
     sums = regression.search()
-    leaders: dict[tuple[int, bool], Sum] = {}
+    leaders: dict[tuple[int, int], Sum] = {}
     for each in sums:
-        leaders.setdefault((len(each.terms), any(term.shape for term in each.terms)), each)
+        leaders.setdefault((len(each.terms), each.intricacy), each)
     chosen = {each.terms: each for each in [*sums[:FAVOURITES], *leaders.values()]}
     return [Proposal(each, search) for each in chosen.values()]
 

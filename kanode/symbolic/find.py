@@ -33,7 +33,7 @@ from kanode.training.survey import Survey, check_limits
 
 ROUNDS = 4
 REFITS_PER_STATE = 60
-FINALISTS = 4
+FINALISTS = 3
 RIVAL = 6.0  # A law whose score is within this of the best is not ruled out.
 POLISH = LevenbergMarquardt(epochs=20, tolerance=1e-4, patience=2, damping=1e-6)
 
@@ -174,7 +174,8 @@ class Search:
         for law in laws:
             by_size.setdefault(law.size, law)
         front = [law for size, law in by_size.items() if size <= laws[0].size + 3]
-        finalists = {id(law): law for law in laws[:FINALISTS] + front}.values()
+        rivals = [law for law in laws if not law.contains(laws[0])]
+        finalists = {id(law): law for law in laws[:FINALISTS] + rivals[:2] + front}.values()
         polished = sorted(map(self._polish, finalists), key=refitter.score)
         scores = {id(law): simulated_r_squared(law.model, survey.runs) for law in polished}
         best = next((law for law in polished if scores[id(law)] > -np.inf), polished[0])
@@ -222,14 +223,16 @@ class Search:
         return self.refitter.build(proposals, self.base.constants)
 
     def _doubts(self, laws: list[Law], best: Law) -> list[str]:
-        doubts, score = [], self.refitter.score
-        for rival in [law for law in laws if law is not best and score(law) < score(best) + RIVAL][
-            :1
-        ]:
-            lines = set(str(rival.model).splitlines())
+        doubts, limit = [], self.refitter.score(best) + RIVAL
+        # A law that only adds small terms to the best one is no other explanation.
+        rivals = [
+            law for law in laws if self.refitter.score(law) < limit and not law.contains(best)
+        ]
+        if rivals:
             doubts.append(
                 "The data do not pin down the law. This fits about as well: "
-                f"{'; '.join(sorted(lines))}. Runs from other starts would tell them apart."
+                f"{'; '.join(str(rivals[0].model).splitlines())}. Runs from other starts would "
+                "tell them apart."
             )
         if best.loss > max(4 * self.survey.noise**2, 1e4 * EXACT):
             doubts.append(

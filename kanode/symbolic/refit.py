@@ -39,6 +39,10 @@ class Law(NamedTuple):
     def size(self) -> int:
         return sum(proposal.rate.size for proposal in self.proposals)
 
+    def contains(self, other: "Law") -> bool:
+        pairs = zip(self.proposals, other.proposals, strict=True)
+        return all(set(ours.rate.terms) >= set(theirs.rate.terms) for ours, theirs in pairs)
+
 
 class Refitter:
     """Keeps every law that it has tried. `base` gives the states, and any known physics."""
@@ -57,7 +61,9 @@ class Refitter:
 
     def score(self, law: Law) -> float:
         """The Bayesian information criterion, with each term's own cost added. Low is good."""
-        return self.evidence * np.log(law.loss + EXACT) + self.cost(law.proposals)
+        fitted = law.size + len(self.names)  # With few data, each of these counts for more (AICc).
+        crowding = 2 * fitted * (fitted + 1) / max(self.survey.count - fitted - 1, 1)
+        return self.evidence * np.log(law.loss + EXACT) + self.cost(law.proposals) + crowding
 
     def cost(self, proposals: Iterable[Proposal]) -> float:
         total, seen = 0.0, set()
@@ -137,15 +143,12 @@ class Refitter:
                 break
 
     def _starts(self, options: Options) -> list[tuple[Proposal, ...]]:
-        """Each state's favourite; its favourite polynomial; and its polynomial of each length."""
-
-        def is_elaborate(proposal: Proposal) -> bool:
-            return isinstance(proposal.rate, Sum) and any(t.shape for t in proposal.rate.terms)
+        """Each state's favourite; its favourite polynomial; and its plainest sum of each length."""
 
         def of_length(length: int) -> Any:
-            return lambda proposal: (is_elaborate(proposal), abs(len(proposal.rate.terms) - length))
+            return lambda p: (p.rate.intricacy, abs(len(p.rate.terms) - length))
 
-        rules = [lambda _: 0, is_elaborate, *map(of_length, range(5))]
+        rules = [lambda _: 0, lambda p: p.rate.intricacy > 1, *map(of_length, range(5))]
         return [tuple(min(each, key=rule) for each in options) for rule in rules if all(options)]
 
     def _swap(self, index: int, proposal: Proposal) -> None:
@@ -168,7 +171,7 @@ class Refitter:
         """Count the data for less if the closest fit's errors are smooth, and not noise."""
         closest = min(self.laws, key=lambda law: law.loss)
         share = independent_share(self.survey.errors(closest.paths))
-        share = 1.0 if share > 0.6 else share
+        share = 1.0 if share > 0.75 else share
         is_smooth = closest.loss < 1e-6 or self.base.grid
         least = min(LEAST_EVIDENCE, self.survey.count)
         self.evidence = least if is_smooth else max(least, share * self.survey.count)

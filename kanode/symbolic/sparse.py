@@ -62,9 +62,10 @@ class Regression:
         if not self.power:
             return found
         columns = self.weigh(self.library.matrix)
-        plain = sum(not term.shape for term, _ in entries)  # The polynomials come first.
-        found += self._best_sums(entries[:plain], columns[:, :plain])
-        found += self._best_sums(entries, columns)
+        # The library is in order of intricacy, and its plainer parts get searches of their own.
+        quadratic, plain = (sum(term.intricacy <= most for term, _ in entries) for most in (0, 1))
+        for end in sorted({quadratic, plain, len(entries)}):
+            found += self._best_sums(entries[:end], columns[:, :end])
         best = min(found, key=self.score)
         if best.misfit > self.floor:
             tuned = self._tuned(entries[plain:], columns[:, plain:], found)

@@ -25,6 +25,11 @@ class Sum(NamedTuple):
         return len(self.values)
 
     @property
+    def intricacy(self) -> int:
+        """0 for a polynomial of degree two at most, 1 for any other polynomial, and 2 otherwise."""
+        return max((term.intricacy for term in self.terms), default=0)
+
+    @property
     def entries(self) -> list[Entry]:
         return [(term, own[1:]) for term, own in zip(self.terms, self.constants, strict=True)]
 

@@ -85,7 +85,7 @@ def _waves(x: Array) -> Guesses:
 
 SHAPES = {
     "inverse": Shape(lambda m, x: 1 / x, _if(lambda x: x.min() * x.max() > 0), 5),
-    "saturation": Shape(lambda m, x, k: x / (k + x), _half_levels, 2, positive=True),
+    "saturation": Shape(lambda m, x, k: x / (k + x), _half_levels, 1, positive=True),
     "inhibition": Shape(lambda m, x, k: 1 / (k + x), _half_levels, 5, positive=True),
     "switch": Shape(lambda m, x, k: x**2 / (k + x**2), _squared_levels, 4, positive=True),
     "bell": Shape(lambda m, x, k: 1 / (k + x**2), _squared_levels, 5, positive=True),
@@ -105,9 +105,9 @@ SHAPES = {
     "cos": Shape(lambda m, x: m.cos(x), _if(_is_angle), 4),
     "sin2": Shape(lambda m, x: m.sin(2 * x), _if(_is_angle), 7, False),
     "cos2": Shape(lambda m, x: m.cos(2 * x), _if(_is_angle), 8, False),
-    "sine wave": Shape(lambda m, x, k: m.sin(k * x), _frequencies, 7, False),
-    "cosine wave": Shape(lambda m, x, k: m.cos(k * x), _frequencies, 7, False),
-    "wave": Shape(lambda m, x, k, phase: m.sin(k * x + phase), _waves, 7, False),
+    "sine wave": Shape(lambda m, x, k: m.sin(k * x), _frequencies, 11, False),
+    "cosine wave": Shape(lambda m, x, k: m.cos(k * x), _frequencies, 11, False),
+    "wave": Shape(lambda m, x, k, phase: m.sin(k * x + phase), _waves, 11, False),
     "lag": Shape(lambda m, x, y: m.sin(x - y), _if(_is_angle), 3, False, variables=2),
     "sin sin": Shape(lambda m, x, y: m.sin(x) * m.sin(y), _if(_is_angle), 7, False, variables=2),
     "sin cos": Shape(lambda m, x, y: m.sin(x) * m.cos(y), _if(_is_angle), 6, False, variables=2),
@@ -121,6 +121,10 @@ class Term(NamedTuple):
     factors: tuple[int, ...] = ()  # The variables that multiply it; a repeat is a power.
     shape: str = ""
     inside: tuple[int, ...] = ()  # The variables that the shape takes.
+
+    @property
+    def intricacy(self) -> int:
+        return 2 if self.shape else int(len(self.factors) > 2)
 
     def apply(self, module: Any, variables: Sequence[Any], inner: Sequence[Any]) -> Any:
         """The term's values, or its formula, as `module` is NumPy or SymPy."""
@@ -141,7 +145,9 @@ class Term(NamedTuple):
         product = 2 * log(comb(variables + degree - 1, degree)) if degree else 0
         if not self.shape:
             return product + (1, 0, 1, 3, 7, 8)[degree]
-        return SHAPES[self.shape].cost + 2 * len(self.inside) * log(variables) + product + degree
+        return (
+            SHAPES[self.shape].cost + 2 * len(self.inside) * log(variables) + product + 2 * degree
+        )
 
     def allows(self, inner: Sequence[float]) -> bool:
         return not (self.shape and SHAPES[self.shape].positive) or min(inner) > 0

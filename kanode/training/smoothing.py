@@ -22,7 +22,8 @@ def smooth(t: Array, y: Array, weights: Array | None = None) -> Smoothed:
     """A spline with a penalty on its third derivative, at the times t. `y` may have gaps.
 
     The penalty is the one of greatest restricted likelihood (REML). For clean data that is
-    nearly none, and the spline interpolates. Every matrix is banded, so the cost is linear.
+    nearly none, and the spline interpolates. REML can take a few sharp peaks for noise, so a
+    smaller penalty wins if cross-validation (GCV) clearly prefers it. Every matrix is banded, so the cost is linear.
     """
     known = ~np.isnan(y)
     distinct = np.unique(t[known])
@@ -79,14 +80,25 @@ def _most_likely(
     fit, rough, right = banded(design), banded(roughness), design.T @ targets
     penalised, count = roughness.shape
     freedom, tiny = len(targets) - (count - penalised), 1e-28 * targets @ targets
-    best = np.inf, np.zeros(count), 1.0
+    rows = []
     for penalty in penalties if freedom > 2 else penalties[:1]:
         factor, coefficients, failed = dpbsv(fit + penalty * rough, right, lower=True)
-        if failed:
-            continue
-        misfit = np.square(design @ coefficients - targets).sum() + tiny
-        total = misfit + penalty * np.square(roughness @ coefficients).sum()
-        score = freedom * np.log(total) + 2 * np.log(factor[0]).sum() - penalised * np.log(penalty)
-        if score < best[0]:
-            best = score, coefficients, np.sqrt(total / max(freedom, 1) / (misfit / len(targets)))
-    return best[1], best[2]
+        if not failed:
+            misfit = np.square(design @ coefficients - targets).sum() + tiny
+            total = misfit + penalty * np.square(roughness @ coefficients).sum()
+            rows.append((coefficients, np.log(penalty), 2 * np.log(factor[0]).sum(), misfit, total))
+    solutions, *columns = zip(*rows, strict=True)
+    log_penalty, log_determinant, misfit, total = map(np.array, columns)
+
+    best = np.argmin(freedom * np.log(total) + log_determinant - penalised * log_penalty)
+    variance = total[best] / max(freedom, 1)
+    if best > 1:
+        left = (
+            len(targets) - count + np.gradient(log_determinant, log_penalty)
+        )  # Degrees of freedom.
+        left = np.maximum(left, 1e-9)
+        predicted = np.where(left > len(targets) / 6, misfit / left**2, np.inf)
+        other = np.argmin(predicted)
+        if other < best and predicted[other] < 0.8 * predicted[best]:
+            best, variance = other, misfit[other] / left[other]
+    return solutions[best], np.sqrt(variance * len(targets) / misfit[best])
