@@ -1,6 +1,7 @@
 """The one file format for models and runs: safetensors, with a JSON header. It holds no code."""
 
 import json
+import zlib
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,34 +22,52 @@ class Record(NamedTuple):
 
 
 def write_record(path: PathLike, record: Record) -> None:
-    header = json.dumps({"format_version": FORMAT_VERSION, **record.details}, default=_plain)
     arrays = {name: np.array(array, order="C") for name, array in record.arrays.items()}
+    header = {"format_version": FORMAT_VERSION, "checksum": _checksum(arrays, record.details)}
+    metadata = {"kanode": json.dumps(header | record.details, default=_plain)}
     with atomic_path(path) as scratch:
-        scratch.write_bytes(safetensors.numpy.save(arrays, metadata={"kanode": header}))
+        scratch.write_bytes(safetensors.numpy.save(arrays, metadata))
 
 
 def read_record(path: PathLike) -> Record:
-    if not Path(path).is_file():
-        raise KanodeError(f"There is no file {path}.")
     try:
-        with safe_open(path, framework="numpy") as file:
-            header = (file.metadata() or {}).get("kanode")
-            if header is None:
-                raise KanodeError(f"{path} is a safetensors file, but kanode did not write it.")
-            details = json.loads(header)
-            version = int(details.pop("format_version"))
-            if version > FORMAT_VERSION:
-                raise KanodeError(
-                    f"{path} is in format version {version}, from a newer kanode; this one reads "
-                    f"up to version {FORMAT_VERSION}. Upgrade kanode."
-                )
-            return Record({name: file.get_tensor(name) for name in file.keys()}, details)  # noqa: SIM118
+        return _read(path)
     except OSError as error:
         raise KanodeError(f"Cannot read {path}: {error}.") from None
     except SafetensorError as error:
         raise KanodeError(f"{path} is truncated, or is not a kanode file ({error}).") from None
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
-        raise KanodeError(f"{path} has a damaged header ({error!r}).") from None
+        raise KanodeError(f"{path} has a damaged header ({error!r:.200}).") from None
+
+
+def _read(path: PathLike) -> Record:
+    if not Path(path).is_file():
+        raise KanodeError(f"There is no file {path}.")
+    with safe_open(path, framework="numpy") as file:
+        header = (file.metadata() or {}).get("kanode")
+        if header is None:
+            raise KanodeError(f"{path} is a safetensors file, but kanode did not write it.")
+        details = json.loads(header)
+        version = details.pop("format_version")
+        if version > FORMAT_VERSION:
+            raise KanodeError(
+                f"{path} is in format version {version}, from a newer kanode; this one reads "
+                f"up to version {FORMAT_VERSION}. Upgrade kanode."
+            )
+        arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+    checksum = details.pop("checksum", None)  # The format does not require one.
+    if checksum is not None and checksum != _checksum(arrays, details):
+        raise KanodeError(f"{path} is damaged: its contents do not match its checksum.")
+    return Record(arrays, details)
+
+
+def _checksum(arrays: dict[str, Array], details: dict[str, Any]) -> int:
+    """Safetensors notices a file of the wrong length, but not a changed byte."""
+    checksum = zlib.crc32(json.dumps(details, default=_plain).encode())
+    for name, array in sorted(arrays.items()):
+        checksum = zlib.crc32(f"{name} {array.dtype.name} {array.shape}".encode(), checksum)
+        checksum = zlib.crc32(array.tobytes(), checksum)
+    return checksum
 
 
 def _plain(value: Any) -> Any:

@@ -51,9 +51,18 @@ def to_record(model: Any) -> Record:
 def from_record(
     model_class: Any, record: Record, network: nn.Module | None = None, known: Known | None = None
 ) -> Any:
+    if "model" not in record.details:
+        raise KanodeError("it holds no model; it may be a stored run of the paper's.")
     try:
         return _rebuild(model_class, record, network, known)
-    except (KeyError, TypeError, ValueError, AttributeError, IndexError, RuntimeError) as error:
+    except (
+        LookupError,
+        TypeError,
+        ValueError,
+        AttributeError,
+        OverflowError,
+        RuntimeError,
+    ) as error:
         cause = " ".join(repr(error).split())[:200]
         raise KanodeError(
             f"its description is damaged, or does not fit its weights ({cause})."
@@ -65,6 +74,8 @@ def _rebuild(model_class: Any, record: Record, network: nn.Module | None, known:
     if saved["torch_term"] and not callable(known):
         raise KanodeError("its known term is torch code, which is not saved. Pass it as known=.")
     if not saved["torch_term"]:
+        if known is not None:
+            raise KanodeError("it has no known term in torch code, so leave out known=.")
         known = from_trees(saved["formulas"]) if saved["formulas"] else None
     scaled = "shift" in arrays
     model = model_class(
@@ -87,14 +98,16 @@ def _rebuild(model_class: Any, record: Record, network: nn.Module | None, known:
 
 
 def _network(saved: Any, given: nn.Module | None, stored_numbers: int) -> nn.Module | None:
-    if saved is None:
-        return None
-    if saved["kind"] == "foreign":
+    if saved is not None and saved["kind"] == "foreign":
         if given is None:
             raise KanodeError("its network is your own code, which is not saved. Pass network=.")
         return given
+    if given is not None:
+        raise KanodeError("it has no network of your own, so leave out network=.")
+    if saved is None:
+        return None
     settings = saved["settings"]
     edges = sum(abs(a * b) for a, b in pairwise(map(int, settings["widths"])))
-    if edges * settings.get("grid", 1) > stored_numbers:  # Before any memory is spent on it.
+    if edges * int(settings.get("grid", 1)) > stored_numbers:  # Before memory is spent on it.
         raise ValueError("the network is larger than the file")
     return _NETWORKS[saved["kind"]](**settings)
