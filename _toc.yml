@@ -10,12 +10,24 @@ parts:
       - file: book/foundations/edge-functions.ipynb
       - file: book/foundations/adjoint.ipynb
       - file: book/foundations/kan-ode.ipynb
+  - caption: "Part II: The replication"
+    numbered: 1
+    chapters:
+      - file: book/replication/optimiser.ipynb
+      - file: book/replication/hidden-sources.ipynb
+      - file: book/replication/burgers.ipynb
+      - file: book/replication/schrodinger.ipynb
+      - file: book/replication/allen-cahn.ipynb
   - caption: "Part III: Your own data"
     numbered: 1
     chapters:
       - file: book/your-data/lynx-hare.ipynb
       - file: book/your-data/messy-data.ipynb
       - file: book/your-data/known-physics.ipynb
+  - caption: "Part IV: Speed and scale"
+    numbered: 1
+    chapters:
+      - file: book/scale/speed.ipynb
   - caption: Reference
     chapters:
       - file: book/reference/notation.md

@@ -47,6 +47,14 @@ def test_several_runs():
         assert relative_error(model.simulate(run.y[0], T), run.y) < 5e-3
 
 
+def test_noisy_snapshots_with_more_modes_than_hidden_nodes():
+    t = np.linspace(0, 1, 21)
+    noisy = decaying(t) + 1e-3 * np.random.default_rng(0).normal(size=(21, 30))
+    model = wide(hidden=2)
+    train_reduced(model, Trajectory(t, noisy))
+    assert relative_error(model.simulate(noisy[0], t), decaying(t)) < 5e-3
+
+
 @pytest.mark.parametrize("unit", [1e-4, 1e4])
 def test_other_units(unit):
     model, data = wide(), Trajectory(T, unit * decaying(T))

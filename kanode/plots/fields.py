@@ -32,8 +32,8 @@ def draw_field(
     those of the training data. The options are those of `pcolormesh`.
     """
     values = _visible(_checked(x, t, u))
-    options = {"cmap": SEQUENTIAL, "shading": "nearest", "rasterized": True} | options
-    mesh = ax.pcolormesh(np.asarray(t), np.asarray(x), values.T, **options)
+    options.setdefault("cmap", SEQUENTIAL)
+    mesh = ax.pcolormesh(np.asarray(t), np.asarray(x), values.T, shading="nearest", **options)
     for time in np.ravel(marks):
         ax.axvline(time, color=DATA_COLOUR, linestyle="--", linewidth=0.7)
     ax.set(xlabel="$t$", ylabel="$x$", xlim=(np.min(t), np.max(t)), ylim=(np.min(x), np.max(x)))

@@ -69,7 +69,13 @@ def train_reduced(
     small = KAN(**{**network.settings, "widths": [len(modes)] * 2}, seed=seed)
     core, optimiser = ODEModel(small), optimiser or faint_ridge(reach)
     history = train(core, reduced, optimiser, solver=solver, shooting=shooting, progress=progress)
-    _lift(small, network, modes, _near_paths(core, reduced, seed))
+    paths = _near_paths(core, reduced, seed)
+    # Whatever part of a start the modes miss is carried along unchanged.
+    near = [
+        y[0] + (path - run.y[0]) @ modes
+        for y, run, path in zip(states, reduced, paths, strict=True)
+    ]
+    _lift(small, network, modes, np.concatenate(near), np.concatenate(paths))
     whole = Objective(model, runs, solver or Solver(), Shooting())
     whole.install(whole.initial)
     history.loss *= np.sum(modes**2) / snapshots.shape[1]
@@ -94,21 +100,19 @@ def faint_ridge(reach: float, ridge: float = RIDGE) -> LevenbergMarquardt:
     return LevenbergMarquardt(epochs=200, ridge=ridge * reach**2, tolerance=1e-3)
 
 
-def _near_paths(model: ODEModel, runs: list[Trajectory], seed: int) -> Array:
-    """States on and just beside the model's paths, up to one more interval past each run."""
-    paths = []
+def _near_paths(model: ODEModel, runs: list[Trajectory], seed: int) -> list[Array]:
+    """For each run, states just beside the model's path, up to one interval past the data."""
+    paths, random = [], np.random.default_rng(seed)
     for run in runs:
         end = run.t[-1] + np.diff(run.t).max(initial=0)
         t = np.linspace(run.t[0], end, PATH_POINTS // len(runs) + 2)
-        paths.append(model.solve(run.y[0], t, np.empty((len(t), 0))))
-    states = np.concatenate(paths)
-    return states + JITTER * states.std(axis=0) * np.random.default_rng(seed).normal(
-        size=states.shape
-    )
+        path = model.solve(run.y[0], t, np.empty((len(t), 0)))
+        paths.append(path + JITTER * path.std(axis=0) * random.normal(size=path.shape))
+    return paths
 
 
 @torch.no_grad()
-def _lift(small: KAN, wide: KAN, modes: Array, coordinates: Array) -> None:
+def _lift(small: KAN, wide: KAN, modes: Array, near: Array, coordinates: Array) -> None:
     """Make the wide KAN find a state's coordinates, apply the small KAN, and expand again."""
     (first, second), (core,), used = wide.layers, small.layers, len(modes)
     for parameter in wide.parameters():
@@ -118,7 +122,7 @@ def _lift(small: KAN, wide: KAN, modes: Array, coordinates: Array) -> None:
     second.swish_weight[:, :used] = expand @ core.swish_weight
 
     # An edge has no linear term, so even a projection has to be fitted.
-    states = torch.from_numpy(coordinates @ modes)
+    states = torch.from_numpy(near)
     curves = torch.cat([wide.basis(states), swish(states)[..., None]], dim=-1)
     fitted = np.linalg.lstsq(curves.flatten(1).numpy(), coordinates, rcond=1e-10)[0]
     weights = torch.from_numpy(fitted.T).unflatten(1, curves.shape[1:])

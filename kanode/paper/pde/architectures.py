@@ -23,6 +23,11 @@ class Sweep(NamedTuple):
     equation: str
     optimiser: str
     rows: list[Architecture]
+    most_seeds: int | None = None
+
+    @property
+    def method(self) -> str:
+        return self.optimiser + ", one seed" * (self.most_seeds == 1)
 
     def run(self, row: Architecture, seed: int) -> SourceRun | surrogates.WholeRun:
         grid = row.grid or 0
@@ -35,10 +40,13 @@ class Sweep(NamedTuple):
         return run if self.optimiser == "Adam" else replace(run, optimiser=TO_CONVERGENCE)
 
     def runs(self, seeds: range) -> list[SourceRun | surrogates.WholeRun]:
-        return [self.run(row, seed) for row in self.rows for seed in seeds]
+        return [run for row in self.rows for run in self.runs_of(row, seeds)]
+
+    def runs_of(self, row: Architecture, seeds: range) -> list[SourceRun | surrogates.WholeRun]:
+        return [self.run(row, seed) for seed in seeds[: self.most_seeds]]
 
     def losses(self, row: Architecture, results: Results, seeds: range) -> Spread:
-        return spread([results[self.run(row, seed)].loss for seed in seeds])
+        return spread([result.loss for result in results.of(self.runs_of(row, seeds))])
 
     def families(self) -> dict[tuple[int, int], list[Architecture]]:
         """The rows by depth and width. Within a family, only the grid grows."""
@@ -50,7 +58,7 @@ class Sweep(NamedTuple):
 
 
 FISHER_LM = Sweep("Fisher-KPP", "Levenberg-Marquardt", published.TABLE_B1_FISHER)
-BURGERS_ADAM = Sweep("Burgers", "Adam", published.TABLE_B1_BURGERS)
+BURGERS_ADAM = Sweep("Burgers", "Adam", published.TABLE_B1_BURGERS, most_seeds=1)
 BURGERS_LM = Sweep("Burgers", "Levenberg-Marquardt", published.TABLE_B1_BURGERS)
 SWEEPS = [FISHER_LM, BURGERS_ADAM, BURGERS_LM]
 
@@ -64,7 +72,7 @@ def table_b1(results: Results, seeds: range) -> pd.DataFrame:
     for sweep in SWEEPS:
         for row in sweep.rows:
             losses = sweep.losses(row, results, seeds)
-            trained = results.of(sweep.run(row, seed) for seed in seeds)
+            trained = results.of(sweep.runs_of(row, seeds))
             rows.append(
                 {
                     "equation": sweep.equation,
@@ -74,6 +82,7 @@ def table_b1(results: Results, seeds: range) -> pd.DataFrame:
                     "grid": row.grid,
                     "parameters": len(trained[0].model.get_vector()),
                     "paper's parameters": row.parameters,
+                    "seeds": len(trained),
                     "median loss": losses.median,
                     "least loss": losses.low,
                     "greatest loss": losses.high,
@@ -111,7 +120,7 @@ def figure_b1(results: Results, seeds: range) -> Figure:
         ax.plot(ends, law, "--", color=GREY, label=f"$N^{{{published.KAN_SLOPE}}}$")
         if sweep.optimiser != "Adam":
             ax.axhline(TO_CONVERGENCE.target_loss, color=GREY, linestyle=":", label="stop")
-        ax.set(title=f"({letter}) {sweep.equation}\n{sweep.optimiser}", xlabel="parameters $N$")
+        ax.set(title=f"({letter}) {sweep.equation}\n{sweep.method}", xlabel="parameters $N$")
         legend = {"ncols": 2, "columnspacing": 0.8, "handlelength": 1.4, "fontsize": 8}
         ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.2), **legend)
     axes[0].set_ylabel("training loss")

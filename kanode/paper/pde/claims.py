@@ -49,13 +49,19 @@ def _scores(problem: Snapshots, score: Score, results: Results, seeds: range) ->
 def _surrogate_claim(
     problem: Snapshots, where: str, statement: str, what: str, score: Score, limit: float
 ) -> Claim:
+    def judge(results: Results, seeds: range) -> Finding:
+        ours, outcome = _within(_scores(problem, score, results, seeds), limit)
+        if problem == SCHRODINGER:
+            ours += f" after {surrogates.ADAM[problem.name].epochs:,} epochs, and still improving"
+        return Finding(ours, outcome)
+
     return Claim(
         where=where,
         statement=statement,
         paper="shown in a plot",
         rule=_rule(what, limit),
         runs=lambda seeds: [surrogates.paper_run(problem, seed) for seed in seeds],
-        judge=lambda results, seeds: _within(_scores(problem, score, results, seeds), limit),
+        judge=judge,
     )
 
 
@@ -129,14 +135,14 @@ def _small_claim(sweep: Sweep) -> Claim:
         losses = {row.grid: sweep.losses(row, results, seeds) for row in rows}
         below = [each.median < published.SMALL_KAN_LOSS for each in losses.values()]
         ours = "; ".join(f"grid {grid}: {each:.1e}" for grid, each in losses.items())
-        return Finding(f"{ours} ({sweep.optimiser})", verdict(all(below), any(below)))
+        return Finding(f"{ours} ({sweep.method})", verdict(all(below), any(below)))
 
     return Claim(
         where="Appendix B",
         statement=f"{sweep.equation}: at most one hidden node and 3 to 5 grid points are enough.",
         paper=f"loss below {published.SMALL_KAN_LOSS:.0e}",
         rule="Grids 3 and 5 both get below the paper's loss; partly if one does.",
-        runs=lambda seeds: [sweep.run(row, seed) for row in rows for seed in seeds],
+        runs=lambda seeds: [run for row in rows for run in sweep.runs_of(row, seeds)],
         judge=judge,
     )
 
@@ -148,7 +154,7 @@ def _slope_claim(sweep: Sweep) -> Claim:
         steep = np.array(slopes) <= published.MLP_SLOPE
         each = ", ".join(f"{slope:.1f}" for slope in slopes)
         overall = sweep.slope(sweep.rows, results, seeds)
-        ours = f"by family {each}; overall {overall:.1f} ({sweep.optimiser})"
+        ours = f"by family {each}; overall {overall:.1f} ({sweep.method})"
         return Finding(ours, verdict(near.mean() > 0.5, steep.mean() >= 0.5))
 
     return Claim(

@@ -24,7 +24,13 @@ TITLES = {BURGERS: "Burgers", SCHRODINGER: "Schrödinger", ALLEN_CAHN: "Allen-Ca
 RECIPES = {THEIRS: surrogates.paper_run, OURS: surrogates.our_run}
 CUBIC = "cubic interpolation"
 OTHER_AMPLITUDE = 0.5
-TRIALS = ["training times", "unseen times", "half the amplitude", "up to twice the end"]
+TRIALS = [
+    "training times",
+    "unseen times",
+    "unseen, in the gaps",
+    "half the amplitude",
+    "up to twice the end",
+]
 
 
 def runs(problem: Snapshots, seeds: range) -> list[Surrogate]:
@@ -38,6 +44,7 @@ def trials(problem: Snapshots) -> dict[str, Trajectory]:
     truths = [
         problem.data,
         problem.unseen,
+        problem.unseen[problem.unseen.t < problem.data.t[-1]],
         Trajectory(other.times, other.solve(other.times)),
         Trajectory(later, problem.solve(later)),
     ]
@@ -67,15 +74,15 @@ def error_summary(problem: Snapshots, results: Results, seeds: range) -> DataFra
         method: {trial: percentages(error) for trial, error in by_trial.items()}
         for method, by_trial in errors(problem, results, seeds).items()
     }
-    return DataFrame(rows).T.fillna("")
+    return DataFrame(rows).fillna("")
 
 
 def headlines(summary: DataFrame) -> dict[str, str]:
     """The entries of a summary that the book quotes, by short names such as "ours-later"."""
     methods = {"theirs": THEIRS, "ours": OURS, "cubic": CUBIC}
-    endings = dict(zip(["-fit", "", "-other", "-later"], TRIALS, strict=True))
+    endings = dict(zip(["-fit", "", "-gaps", "-other", "-later"], TRIALS, strict=True))
     return {
-        name + ending: str(summary.loc[method, trial])
+        name + ending: str(summary.loc[trial, method])
         for name, method in methods.items()
         for ending, trial in endings.items()
     }

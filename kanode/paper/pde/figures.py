@@ -33,7 +33,7 @@ def source_figure(problem: HiddenSource, results: Results, seeds: range) -> Figu
     """Figure 5 or C1."""
     run, data = sources.paper_run(problem, seeds[0]), problem.data
     figure = blank(height=5.2)
-    top, bottom = figure.subfigures(2, 1, height_ratios=[1, 1.15])
+    top, bottom = _bands(figure, [1, 1.15])
     fields = {"(A) Ground truth": data.y, "(B) KAN-ODE": run.field(results[run])}
     draw_fields(top.subplots(1, 2), problem.grid.x, data.t, fields)
     losses, curve = bottom.subplots(1, 2)
@@ -47,7 +47,7 @@ def figure6(results: Results, seeds: range) -> Figure:
     run, x, data = surrogates.paper_run(BURGERS, seeds[0]), BURGERS.x, BURGERS.data
     t, result = BURGERS.fine_times, results[run]
     figure = blank(height=7.6)
-    parts = figure.subfigures(4, 1, height_ratios=[2.1, 1.9, 1.8, 1.8])
+    parts = _bands(figure, [2.1, 1.9, 1.8, 1.8])
     fields = {
         "(A) Ground truth": BURGERS.solve(t),
         "Before training": run.untrained().simulate(data.y[0], t),
@@ -65,7 +65,7 @@ def figure7(results: Results, seeds: range) -> Figure:
     run, x, data = surrogates.paper_run(SCHRODINGER, seeds[0]), SCHRODINGER.x, SCHRODINGER.data
     t, ours = SCHRODINGER.fine_times, surrogates.our_run(SCHRODINGER, seeds[0])
     figure = blank(height=8.6)
-    top, bottom = figure.subfigures(2, 1, height_ratios=[3.5, 5.1])
+    top, bottom = _bands(figure, [3.5, 5.1])
     _draw_snapshots(top, "(A) Training times", run, results[run], data, rows=2, markevery=5)
     fields = {
         "(B) KAN-ODE": run.predict(results[run], data.y[0], t),
@@ -99,6 +99,10 @@ def figure_c2(results: Results, seeds: range) -> Figure:
     return figure
 
 
+def _bands(figure: Figure, heights: list[float]) -> Any:
+    return figure.subfigures(len(heights), 1, height_ratios=heights)
+
+
 def _draw_losses(
     ax: Axes,
     title: str,
@@ -111,7 +115,7 @@ def _draw_losses(
     for recipe, make in {THEIRS: module.paper_run, OURS: module.our_run}.items():
         for seed in seeds:
             stage, first = results[make(problem, seed)].stage, seed == seeds[0]
-            line = {
+            line: Any = {
                 "color": COLOURS[recipe],
                 "alpha": 1 if first else 0.35,
                 "label": recipe * first,
@@ -126,17 +130,15 @@ def _draw_source(ax: Axes, problem: HiddenSource, results: Results, seed: int) -
     """The learned curve, beside the truth and the search's formula before its refit."""
     run = next(run for run in formulas.recipes(problem, seed).values() if run in results)
     formula = sympy.expand(parse_formula(results[run].details["before"]))
-    u, network = (
-        np.linspace(problem.data.y.min(), problem.data.y.max(), 200),
-        results[run.trained].model.network,
-    )
+    u = np.linspace(problem.data.y.min(), problem.data.y.max(), 200)
+    network = results[run.trained].model.network
     assert network is not None
     learned = network(torch.from_numpy(u[:, None])).detach().numpy()
     ax.plot(u, on_points(parse_formula(problem.source), "u", u), color=PALE, lw=6, label="true")
     ax.plot(u, learned, color=BLUE, label="KAN")
     ax.plot(u, on_points(formula, "u", u), "--", color=RED, label=f"formula ({run.search})")
     later = problem.data.y[1:].ravel()
-    rug = {"transform": ax.get_xaxis_transform(), "color": INK, "markeredgewidth": 0.3}
+    rug: Any = {"transform": ax.get_xaxis_transform(), "color": INK, "markeredgewidth": 0.3}
     ax.plot(later, np.full_like(later, 0.02), "|", label="later samples", **rug)
     rounded = formula.xreplace({each: each.n(5) for each in formula.atoms(sympy.Float)})
     text = sympy.latex(rounded, order="rev-lex")

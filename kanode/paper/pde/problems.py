@@ -158,4 +158,4 @@ ALLEN_CAHN_SOURCE = HiddenSource(
     end=1,
     interval=0.01,
 )
-ALLEN_CAHN = Snapshots(**vars(ALLEN_CAHN_SOURCE) | {"name": "allen-cahn", "interval": 0.1})
+ALLEN_CAHN = replace(Snapshots(**vars(ALLEN_CAHN_SOURCE)), name="allen-cahn", interval=0.1)

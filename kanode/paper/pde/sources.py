@@ -52,8 +52,8 @@ class SourceRun(Run):
         return self.optimiser.epochs * (5e-3 if self.problem == FISHER else 5e-4)
 
     def untrained(self) -> ODEModel:
-        start = {"normaliser": "softsign", "init_scale": 1, "seed": self.seed}
-        network = KAN([1, *self.hidden, 1], self.grid, **start)
+        widths = [1, *self.hidden, 1]
+        network = KAN(widths, self.grid, normaliser="softsign", init_scale=1, seed=self.seed)
         return ODEModel(network, known=self.problem.operator, grid=self.problem.grid)
 
     def compute(self, *earlier: Result) -> Result:

@@ -3,6 +3,7 @@
 import warnings
 from abc import abstractmethod
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy.interpolate import CubicSpline
@@ -28,12 +29,13 @@ GRIDS = {
     SCHRODINGER.name: published.SCHRODINGER_GRID,
     ALLEN_CAHN.name: published.ALLEN_CAHN_SURROGATE_GRID,
 }
-ADAM = {  # The paper gives the first; the other rates are the scripts'.
+ADAM = {  # The paper gives the first. The other rates are the scripts', and the epochs ours.
     BURGERS.name: Adam(lr=published.BURGERS_LEARNING_RATE, epochs=published.BURGERS_EPOCHS),
-    SCHRODINGER.name: Adam(lr=1e-3, epochs=20_000, target_loss=1e-7),
-    ALLEN_CAHN.name: Adam(lr=1e-2, epochs=100_000, target_loss=1e-9),
+    # At a constant rate this loss wanders, so the rate falls as training goes on.
+    SCHRODINGER.name: Adam(lr=1e-3, epochs=6_000, final_lr=2e-5),
+    ALLEN_CAHN.name: Adam(lr=1e-2, epochs=20_000, target_loss=1e-9),
 }
-WIDE_SOLVER = Solver(rtol=1e-4, atol=1e-6)  # Halves the cost of training. Scores use a tight one.
+WIDE_SOLVER = Solver(rtol=1e-3, atol=1e-3)  # For training only: a tight one takes minutes more.
 
 # Our recipe's one setting is chosen on the same equations from other starts. It is the
 # reach with the least mean error in `controls.rehearsal_table`.
@@ -72,7 +74,7 @@ class Surrogate(Run):
         """The relative L2 error of a simulation from the first row, over the other rows."""
         return relative_error(self.predict(result, truth.y[0], truth.t)[1:], truth.y[1:])
 
-    def _full_size(self, hidden: int, **start: float) -> ODEModel:
+    def _full_size(self, hidden: int, **start: Any) -> ODEModel:
         widths = [self.problem.inputs, hidden, self.problem.inputs]
         network = KAN(widths, self.grid, normaliser="softsign", seed=self.seed, **start)
         return ODEModel(network, complex_states=self.problem.is_complex)
@@ -95,7 +97,7 @@ class WholeRun(Surrogate):
     def cost(self) -> float:
         weights = 2 * self.problem.inputs * self.hidden * (self.grid + 1)
         return (
-            self.optimiser.epochs * (1e-4 + 6e-8 * weights) * (2 - isinstance(self.optimiser, Adam))
+            self.optimiser.epochs * (1e-4 + 1e-7 * weights) * (2 - isinstance(self.optimiser, Adam))
         )
 
     def untrained(self) -> ODEModel:
@@ -103,7 +105,7 @@ class WholeRun(Surrogate):
 
     def compute(self, *earlier: Result) -> Result:
         model, data = self.untrained(), self.problem.data
-        options = {"solver": self.solver, "shooting": self.shooting, "progress": False}
+        options: Any = {"solver": self.solver, "shooting": self.shooting, "progress": False}
         history = train(model, data, self.optimiser, **options)
         return Result(loss(model, data, self.solver), [Stage.of(model, history)])
 
@@ -127,7 +129,7 @@ class ReducedRun(Surrogate):
 
     def compute(self, *earlier: Result) -> Result:
         model, data = self.untrained(), self.problem.data
-        options = {"seed": self.seed, "solver": self.solver, "progress": False}
+        options: Any = {"seed": self.seed, "solver": self.solver, "progress": False}
         history = train_reduced(model, data, self.reach, **options)
         return Result(loss(model, data, self.solver), [Stage.of(model, history)])
 
@@ -151,15 +153,16 @@ class ModeRun(Surrogate):
         return 0.5
 
     def untrained(self) -> ODEModel:
-        count, start = len(self.problem.data), {"init_scale": self.init_scale, "seed": self.seed}
+        count, scale = len(self.problem.data), self.init_scale
+        widths = [count, *self.hidden, count]
         return ODEModel(
-            KAN([count, *self.hidden, count], self.grid, normaliser="softsign", **start)
+            KAN(widths, self.grid, normaliser="softsign", init_scale=scale, seed=self.seed)
         )
 
     def compute(self, *earlier: Result) -> Result:
         modes = leading_modes(as_real(self.problem.data.y), HIDDEN, self.reach)
         model, data = self.untrained(), self._coordinates(modes)
-        options = {"solver": self.solver, "shooting": self.shooting, "progress": False}
+        options: Any = {"solver": self.solver, "shooting": self.shooting, "progress": False}
         history = train(model, data, faint_ridge(self.reach, self.ridge), **options)
         stages = [Stage.of(model, history)]
         return Result(loss(model, data, self.solver), stages, arrays={"modes": modes})
