@@ -1,6 +1,8 @@
 # make              execute every chapter and build the book in _build/html
 # make test         lint, check types, run the tests, run the chapters again, build the book
 # make html         build the book from the notebooks as they are
+# make headlines    rewrite the README's figures and the front page from the stored results
+# make wheel        build the wheel and the source archive in dist/
 # make animations   redraw the GIFs of Part I
 # make pysr         create the environment in which PySR runs
 # make bench        time kanode beside other libraries
@@ -17,10 +19,10 @@ NOTEBOOKS = $(wildcard book/*.ipynb book/*/*.ipynb)
 # The arrays are small, so threads cost more than they give.
 export OMP_NUM_THREADS ?= 1
 
-.PHONY: all chapters animations html test lint pysr bench clean
+.PHONY: all chapters headlines wheel animations html test lint pysr bench clean
 .NOTPARALLEL:
 
-all: chapters html
+all: chapters headlines html
 
 $(READY): requirements.lock
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
@@ -34,6 +36,14 @@ $(VENV)/.installed-bench: requirements-bench.lock | $(READY)
 
 chapters: $(READY)
 	$(BIN)/python -m book.execute $(CHAPTERS) $(if $(RETRAIN),--retrain)
+
+# These quote the ledger, which a chapter writes, so they come after the chapters.
+headlines: $(READY)
+	$(BIN)/python -m book.headlines
+	$(BIN)/python -m book.execute book/index.md
+
+wheel: $(READY)
+	$(BIN)/python -m build
 
 animations: $(READY)
 	$(BIN)/python -m book.foundations.animations
@@ -59,6 +69,7 @@ pysr: .pysr/conda-meta
 
 bench: $(VENV)/.installed-bench
 	$(BIN)/python -m benchmarks
+	$(BIN)/python -m book.headlines
 
 clean:
-	rm -rf _build
+	rm -rf _build dist

@@ -1,6 +1,7 @@
 """The one file format for models and runs: safetensors, with a JSON header. It holds no code."""
 
 import json
+import os
 import zlib
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -30,6 +31,8 @@ def write_record(path: PathLike, record: Record) -> None:
 
 
 def read_record(path: PathLike) -> Record:
+    if not isinstance(path, str | os.PathLike):
+        raise KanodeError(f"Expected the path of a file; got a {type(path).__name__}.")
     try:
         return _read(path)
     except OSError as error:

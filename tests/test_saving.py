@@ -269,6 +269,12 @@ def test_a_bad_file_is_named_with_the_cause(path, content, cause):
         kanode.load(path)
 
 
+def test_what_is_not_a_file_is_named(tmp_path):
+    for wrong, cause in [(tmp_path, "no file"), (tmp_path / "absent", "no file"), (None, "path")]:
+        with pytest.raises(KanodeError, match=cause):
+            kanode.load(wrong)
+
+
 @pytest.mark.parametrize("widths", [[4, 10**9, 10**9, 1], [4, float("inf"), 1], [4, 1, 1]])
 def test_a_network_that_does_not_match_the_weights_is_refused(path, widths):
     rewrite(path, network={"kind": "KAN", "settings": {"widths": widths, "grid": 3}})
