@@ -207,7 +207,7 @@ def test_the_printed_formula_keeps_a_tiny_coefficient():
     t = np.linspace(0, 40, 60)
     run = Trajectory(t, solved(lambda _, u: 0.3 * u - 3e-5 * u**2, [50.0], t), ["x"])
     law = fitted_law(run)[1]
-    printed = sympy.lambdify(x, sympy.sympify(str(law).split("=")[1]))
+    printed = sympy.lambdify(x, sympy.sympify(str(law).splitlines()[0].split("=")[1]))
     assert relative_error(solved(lambda _, u: printed(u), [50.0], t), law.simulate([50], t)) < 1e-6
     assert_equations(law, [0.3 * x - 3e-5 * x**2])
 

@@ -69,6 +69,20 @@ def test_a_prepared_start_is_held():
     assert model.constants == pytest.approx({"k": 1, "m": 1}, rel=0.05)
 
 
+def test_a_count_that_was_rounded_to_zero_is_not_held():
+    t = np.arange(20.0)
+    counts = np.round(100 / (1 + 250 * np.exp(-0.6 * t)))
+    model = kanode.fit(Trajectory(t, counts, ["n"]), known="r*n*(1 - n/K)")
+    assert counts[0] == 0
+    assert model.constants == pytest.approx({"r": 0.6, "K": 100}, rel=0.02)
+
+
+def test_a_state_that_was_measured_once_is_not_taken_to_be_at_rest():
+    t = np.linspace(0, 6, 30)
+    y = np.column_stack([np.where(t == 0, 1, np.nan), t * np.exp(-t)])
+    assert kanode.fit(Trajectory(t, y)).findings.r2 > 0.99
+
+
 def test_constants_that_only_appear_together_are_called_loose():
     t = np.linspace(0, 3, 20)
     findings = kanode.fit(Trajectory(t, np.exp(-t)), known="-a*b*u").findings

@@ -101,6 +101,11 @@ def test_any_torch_module_trains(optimiser, dtype):
     assert network.weight.item() == pytest.approx(-1, abs=0.05)
 
 
+@pytest.mark.parametrize("network", [KAN([2, 4, 4, 2]), kanode.MLP([2, 8, 8, 2])])
+def test_a_deep_network_trains_from_its_default_start(network):
+    assert train(ODEModel(network), RUN, LevenbergMarquardt(target_loss=1e-3)).stopped == "target"
+
+
 def test_frozen_parameters_stay():
     model = small_model()
     frozen = model.network.layers[0].requires_grad_(False).basis_weight
@@ -124,6 +129,9 @@ def test_columns_are_matched_by_name():
         (lambda: train(small_model(), RUN[:1], Adam()), "two different times"),
         (lambda: train(small_model(), RUN, Adam(), weights=[[1, 2, 3]]), "weights needs"),
         (lambda: train(KAN([2, 2]), RUN, Adam()), "takes an ODEModel"),
+        (lambda: train(small_model(), RUN, Adam), "Adam\\(\\)"),
+        (lambda: ODEModel(known=["a"]), "must map states"),
+        (lambda: ODEModel(known="-k*u", constants={"k": np.nan}), "one real number"),
         (lambda: Adam(lr=-1), "lr must be a positive number"),
         (lambda: small_model().simulate([1, 2, 3], [0, 1]), "must have 2 values"),
         (lambda: small_model().simulate([1, np.nan], [0, 1]), "finite"),

@@ -53,9 +53,15 @@ class Field(nn.Module):
         super().__init__()
         if not isinstance(network, nn.Module) and (network is not None or not known):
             raise KanodeError("A model needs a network (a torch module), known physics, or both.")
+        if not (callable(known) or isinstance(known, Mapping | str | None)):
+            raise KanodeError('known must map states to formulas, such as {"x": "-k*x"}.')
+        names, input_names, learned = (
+            [each] if isinstance(each, str) else None if each is None else list(each)
+            for each in (names, input_names, learned)
+        )
         self.network, self.grid, self.scaling = network, grid, scaling
         self.time_dependent, self.complex_states = time_dependent, complex_states
-        self.learned = None if learned is None else list(learned)
+        self.learned = learned
         self.torch_term = known if callable(known) else None
 
         formulas = None if callable(known) else known

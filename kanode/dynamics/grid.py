@@ -1,6 +1,7 @@
 """An even 1-D grid and its finite differences, for the method of lines."""
 
 from dataclasses import dataclass
+from numbers import Real
 
 import numpy as np
 
@@ -32,7 +33,8 @@ class Grid:
 
     def __post_init__(self) -> None:
         check_count("points", self.points, least=3)
-        if not -np.inf < self.start < self.stop < np.inf:
+        numeric = isinstance(self.start, Real) and isinstance(self.stop, Real)
+        if not numeric or not -np.inf < self.start < self.stop < np.inf:
             raise KanodeError(f"A grid needs start < stop; got {self.start} and {self.stop}.")
         if not isinstance(self.boundary, str):
             object.__setattr__(self, "boundary", tuple(self.boundary))

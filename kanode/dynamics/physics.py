@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
+import numpy as np
 import sympy
 import torch
 from sympy import Expr
@@ -67,6 +68,8 @@ class Physics(nn.Module):
             name: Meaning("constant", i) for i, name in enumerate(self.constant_names)
         }
         values = as_array([guesses.get(name, 1.0) for name in self.constant_names], "constants")
+        if values.ndim != 1 or not np.isfinite(values).all() or np.iscomplexobj(values):
+            raise KanodeError(f"Each constant's guess must be one real number; got {guesses}.")
         self.values = nn.Parameter(torch.from_numpy(values))
         self.uses_time = any(self.meanings[name].kind == "time" for name in used)
 

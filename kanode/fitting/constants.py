@@ -1,5 +1,6 @@
 """Fit the constants of known physics, from guesses that may be wrong by many powers of ten."""
 
+import copy
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 
@@ -122,3 +123,20 @@ def finish_constants(model: ODEModel, survey: Survey, paths: list[Array]) -> lis
             common = 1 / survey.spread.mean()
             survey.weights = [np.full_like(each, common) for each in survey.weights]
     return join_segments(model, survey, paths, THOROUGH, PRECISE)
+
+
+def try_exact_starts(model: ODEModel, survey: Survey, paths: list[Array]) -> list[Array]:
+    """Hold the first rows as they are given, unless fitting them gains more than chance would."""
+    held, survey.exact_starts = copy.deepcopy(model), True
+    with suppress(SolveError):
+        held_paths = join_segments(held, survey, paths, THOROUGH, PRECISE)
+        before, after = (
+            np.nanmean(survey.errors(each) ** 2) + 1e-16 for each in (paths, held_paths)
+        )
+        freed = sum(np.isfinite(each[0]).sum() for each in survey.states)
+        if survey.count * np.log(after / before) < freed * np.log(survey.count):
+            model.set_vector(held.get_vector())
+            model.starts = held.starts
+            return held_paths
+    survey.exact_starts = False
+    return paths

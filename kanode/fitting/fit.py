@@ -9,16 +9,18 @@ from tqdm import tqdm
 
 from kanode.data.trajectory import Data, Trajectory, as_runs
 from kanode.errors import KanodeError, check_count
-from kanode.fitting.constants import finish_constants, search_constants
+from kanode.fitting.constants import finish_constants, search_constants, try_exact_starts
 from kanode.fitting.hidden import hidden_names, refuse_lone_oscillation
 from kanode.fitting.network import ATTEMPTS, SOLVER, fit_network, optimiser
 from kanode.fitting.start import first_model
-from kanode.model.findings import Findings
+from kanode.model.findings import Findings, time_notes
 from kanode.model.ode_model import ODEModel
+from kanode.model.ranges import range_of
+from kanode.training.limits import check_limits
 from kanode.training.linearised import one_thread
 from kanode.training.polish import cautions_for, join_segments, standard_errors
 from kanode.training.scores import simulated_r_squared
-from kanode.training.survey import Survey, check_limits
+from kanode.training.survey import Survey
 
 
 def fit(
@@ -49,11 +51,14 @@ def fit(
         hidden: The number of unmeasured states to add, named h1, h2, ...
         time_dependent: Whether the learned term may depend on the time.
         exact_starts: Whether each run's first row is exact. By default it is fitted like any
-            other measurement, unless most of it is exact zeros.
+            other measurement. But when only constants are fitted, a first row with an exact
+            zero is taken as prepared, and held, unless the data speak against that.
         progress: Whether to show a progress bar.
     """
     check_count("seed", seed, least=0)
     check_count("hidden", hidden, least=0)
+    if not isinstance(constants, Mapping | None):
+        raise KanodeError('constants must map names to guesses, such as {"k": 0.1}.')
     runs, guesses = as_runs(data), dict(constants or {})
     measured, input_names = runs[0].names, runs[0].input_names
     if isinstance(known, str) and len(measured) == 1:
@@ -104,17 +109,20 @@ def fit(
             paths = finish_constants(
                 model, whole, paths if paths and survey is whole else whole.paths
             )
+            if exact_starts is None and all((run.y[0] == 0).any() for run in runs):
+                paths = try_exact_starts(model, whole, paths)
             model.findings = Findings(standard_errors=standard_errors(model, whole, paths))
     model.findings.r2 = simulated_r_squared(model, runs)
     model.findings.cautions = cautions_for(model, "network" if learned else "formula")
-    model.findings.notes |= {"time": runs[0].time_label, "exact_starts": whole.exact_starts}
+    model.findings.notes |= time_notes(runs) | {"exact_starts": whole.exact_starts}
     return model
 
 
 def _at_rest(runs: list[Trajectory]) -> set[str]:
-    """The states that change in no run. Their rate is zero, and need not be learned."""
-    moves = np.any([np.fmax.reduce(run.y) > np.fmin.reduce(run.y) for run in runs], axis=0)
-    return {name for name, moving in zip(runs[0].names, moves, strict=True) if not moving}
+    """The states that are seen never to change. Their rate is zero, and need not be learned."""
+    moves = np.any([np.diff(range_of(run.y), axis=0)[0] > 0 for run in runs], axis=0)
+    watched = np.any([np.isfinite(run.y).sum(axis=0) > 1 for run in runs], axis=0)
+    return {runs[0].names[i] for i in np.flatnonzero(watched & ~moves)}
 
 
 def _check_hidden_are_used(known: Mapping[str, Any], measured: list[str]) -> None:

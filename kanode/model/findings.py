@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from kanode.data.trajectory import Trajectory
+
 if TYPE_CHECKING:
     from sympy import Expr
 
@@ -46,6 +48,12 @@ class Findings:
             for each in saved["front"]
         ]
         return cls(**saved | {"front": front})
+
+
+def time_notes(runs: list[Trajectory]) -> dict[str, Any]:
+    """What the data's time was called, and its span, for `Findings.notes`."""
+    span = [float(min(run.t[0] for run in runs)), float(max(run.t[-1] for run in runs))]
+    return {"time": runs[0].time_label, "time_span": span}
 
 
 def as_trees(equations: "dict[str, Expr]") -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """A differential equation that can be trained, simulated, read and saved."""
 
+import textwrap
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,7 +18,12 @@ from kanode.errors import KanodeError
 from kanode.files import PathLike
 from kanode.model import saving
 from kanode.model.findings import Candidate, Findings
-from kanode.model.ranges import MOST_SEPARATE_RANGES, typical_sizes, warn_if_outside
+from kanode.model.ranges import (
+    MOST_SEPARATE_RANGES,
+    digits_to_print,
+    typical_sizes,
+    warn_if_outside,
+)
 from kanode.records import Record, read_record, write_record
 
 if TYPE_CHECKING:
@@ -143,12 +149,17 @@ class ODEModel(Field):
         return self.findings.front
 
     def __str__(self) -> str:
-        if self.physics is None:
+        """The equations, and then as comments the unit of time and any cautions."""
+        if not 0 < len(self.names) <= MOST_SEPARATE_RANGES:
             return repr(self)
         from kanode.dynamics.formula import format_formula, quoted
 
-        rates = self.equations.items()
-        return "\n".join(f"d{quoted(name)}/dt = {format_formula(rate)}" for name, rate in rates)
+        rates, digits = self.equations.items(), digits_to_print(self.seen)
+        lines = [f"d{quoted(name)}/dt = {format_formula(rate, digits)}" for name, rate in rates]
+        unit = self.findings.notes.get("time", "")
+        for remark in [f"t is in {unit}."] * (" since " in unit) + self.findings.cautions:
+            lines += textwrap.wrap(remark, 80, initial_indent="# ", subsequent_indent="#   ")
+        return "\n".join(lines)
 
     def columns(self, run: Trajectory) -> tuple[Array, Array]:
         """A run's states and inputs in the model's order, with NaN for the hidden states."""
@@ -232,8 +243,10 @@ class ODEModel(Field):
         if self.grid or len(names) > MOST_SEPARATE_RANGES:
             warn_if_outside(seen[:, : len(names)], t, real, names, pooled=True)
         else:
-            values = np.hstack([real, inputs])
-            warn_if_outside(seen, t, values, names + self.input_names, pooled=False)
+            values, names = np.hstack([real, inputs]), names + self.input_names
+            if self.time_dependent and (span := self.findings.notes.get("time_span")):
+                seen, values = np.column_stack([seen, span]), np.column_stack([values, t])
+            warn_if_outside(seen, t, values, [*names, "the time"], pooled=False)
 
 
 def _match_by_position(these: list[str], those: list[str], prefix: str) -> bool:

@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 from torch import Tensor, nn
 from torch.nn.functional import silu as swish
 
-from kanode.errors import check_choice, check_count, check_positive
+from kanode.errors import check_choice, check_count
 from kanode.networks.bases import NORMALISERS, SHARPNESS, bsplines, gaussians
-from kanode.networks.weights import checked_widths, glorot, seeded
+from kanode.networks.weights import checked_widths, glorot, layer_scales, seeded
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,8 @@ class KAN(nn.Module):
         basis: "rbf" for a Gaussian on each grid point, or "bspline" for cubic B-splines.
         normaliser: "tanh" or "softsign". It maps an edge's input onto the grid.
         rbf_width: "scripts" for exp(-(r/h)²), as the authors ran it, or "paper" for Eq. 5.
-        init_scale: Multiplies the Glorot start weights. Small weights start an ODE near rest.
+        init_scale: Multiplies the Glorot start weights. The default starts an ODE near rest: it
+            is 1e-5, as in the paper, but in a deeper network only the last layer is small.
         seed: Fixes the start weights.
     """
 
@@ -86,17 +87,16 @@ class KAN(nn.Module):
         basis: str = "rbf",
         normaliser: str = "tanh",
         rbf_width: str = "scripts",
-        init_scale: float = 1e-5,
+        init_scale: float | None = None,
         seed: int = 0,
     ) -> None:
         super().__init__()
-        check_positive("init_scale", init_scale, or_zero=True)
         self.widths = checked_widths(widths)
         self.basis = EdgeBasis(grid, basis, normaliser, rbf_width)
-        generator = seeded(seed)
+        generator, scales = seeded(seed), layer_scales(init_scale, len(self.widths) - 1)
         self.layers: Any = nn.ModuleList(
-            KANLayer(inputs, outputs, self.basis, init_scale, generator)
-            for inputs, outputs in pairwise(self.widths)
+            KANLayer(inputs, outputs, self.basis, scale, generator)
+            for (inputs, outputs), scale in zip(pairwise(self.widths), scales, strict=True)
         )
 
     @property

@@ -7,8 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from kanode.errors import check_positive
-from kanode.networks.weights import checked_widths, glorot, seeded
+from kanode.networks.weights import checked_widths, glorot, layer_scales, seeded
 
 
 class MLP(nn.Module):
@@ -16,18 +15,19 @@ class MLP(nn.Module):
 
     Args:
         widths: The nodes in each layer, such as ``[2, 50, 2]``.
-        init_scale: Multiplies the Glorot start weights. Biases start at zero.
+        init_scale: Multiplies the Glorot start weights, with the default of `KAN`. Biases start at zero.
         seed: Fixes the start weights.
     """
 
-    def __init__(self, widths: Sequence[int], *, init_scale: float = 1e-5, seed: int = 0) -> None:
+    def __init__(
+        self, widths: Sequence[int], *, init_scale: float | None = None, seed: int = 0
+    ) -> None:
         super().__init__()
-        check_positive("init_scale", init_scale, or_zero=True)
         self.widths = checked_widths(widths)
-        generator = seeded(seed)
+        generator, scales = seeded(seed), layer_scales(init_scale, len(self.widths) - 1)
         self.weights = nn.ParameterList(
-            glorot((outputs, inputs), init_scale, generator)
-            for inputs, outputs in pairwise(self.widths)
+            glorot((outputs, inputs), scale, generator)
+            for (inputs, outputs), scale in zip(pairwise(self.widths), scales, strict=True)
         )
         self.biases = nn.ParameterList(
             torch.zeros(outputs, dtype=torch.float64) for outputs in self.widths[1:]

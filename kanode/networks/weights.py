@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import torch
 from torch import nn
 
-from kanode.errors import KanodeError, check_count
+from kanode.errors import KanodeError, check_count, check_positive
 
 
 def seeded(seed: int) -> torch.Generator:
     check_count("seed", seed, least=0)
-    return torch.Generator().manual_seed(int(seed))
+    return torch.Generator().manual_seed(int(seed) % 2**64)
 
 
 def glorot(shape: Sequence[int], scale: float, generator: torch.Generator) -> nn.Parameter:
@@ -18,6 +18,17 @@ def glorot(shape: Sequence[int], scale: float, generator: torch.Generator) -> nn
     uniform = torch.rand(*shape, generator=generator, dtype=torch.float64)
     fan_out, fan_in = shape[0], uniform[0].numel()
     return nn.Parameter(scale * (6 / (fan_in + fan_out)) ** 0.5 * (2 * uniform - 1))
+
+
+def layer_scales(init_scale: float | None, layers: int) -> list[float]:
+    """The factor on each layer's Glorot weights. By default the network starts out near zero.
+
+    Two layers can both be tiny, as in the paper. Any more would leave no gradient to follow.
+    """
+    if init_scale is None:
+        return [1e-5] * layers if layers <= 2 else [0.5] * (layers - 1) + [1e-2]
+    check_positive("init_scale", init_scale, or_zero=True)
+    return [init_scale] * layers
 
 
 def checked_widths(widths: Sequence[int]) -> list[int]:

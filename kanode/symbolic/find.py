@@ -10,8 +10,9 @@ import numpy as np
 from kanode.data.trajectory import Array, Data, Trajectory, as_runs
 from kanode.errors import KanodeError, SolveError
 from kanode.model.arguments import argument_names, network_arguments
-from kanode.model.findings import Candidate, Findings
+from kanode.model.findings import Candidate, Findings, time_notes
 from kanode.model.ode_model import ODEModel
+from kanode.model.ranges import range_of
 from kanode.networks.mlp import MLP
 from kanode.symbolic.candidates import (
     Options,
@@ -25,11 +26,12 @@ from kanode.symbolic.samples import arguments_along, own_paths
 from kanode.symbolic.sums import Sum
 from kanode.symbolic.terms import origins, variable_formulas
 from kanode.training.levenberg_marquardt import LevenbergMarquardt
+from kanode.training.limits import check_limits
 from kanode.training.linearised import one_thread
 from kanode.training.polish import PRECISE, cautions_for, join_segments, standard_errors
 from kanode.training.rates import rates_along
 from kanode.training.scores import simulated_r_squared
-from kanode.training.survey import Survey, check_limits
+from kanode.training.survey import Survey
 
 ROUNDS = 4
 REFITS_PER_STATE = 60
@@ -68,7 +70,7 @@ def find_formula(
         search.run(proposals or {}, not proposals if sparse is None else sparse)
         law = search.conclude(whole)
     findings = law.findings
-    findings.notes = {"time": base.findings.notes.get("time") or runs[0].time_label}
+    findings.notes = time_notes(runs)
     if model is not None:
         findings.network_r2 = simulated_r_squared(base, runs)
         if 1 - (findings.r2 or 0) > 2 * (1 - findings.network_r2) + 0.02:
@@ -89,6 +91,10 @@ def _checked_copy(model: ODEModel | None, runs: list[Trajectory]) -> ODEModel:
         raise KanodeError("find_formula needs real states, and any known term as a formula.")
     base = copy.deepcopy(model)
     base.adopt(runs)
+    if base.seen is not None and not base.grid:
+        values = np.vstack([base.columns(run)[0] for run in runs])
+        if not np.array_equal(base.seen[:, : len(base.names)], range_of(values), equal_nan=True):
+            base.starts = base.starts if base.hidden else None  # They were fitted to other runs.
     check_limits(runs, len(base.names))
     if base.time_dependent and "t" in base.names + base.input_names:
         raise KanodeError("In a formula t is the time, so rename the column 't'.")
@@ -100,7 +106,7 @@ class Search:
 
     def __init__(self, base: ODEModel, survey: Survey, has_network: bool) -> None:
         self.base, self.survey, self.has_network = base, survey, has_network
-        paths = [np.where(np.isnan(each), survey.centre, each) for each in survey.paths]
+        paths = survey.filled(survey.paths)
         if base.grid:
             arguments = network_arguments(base, survey.runs)
         else:

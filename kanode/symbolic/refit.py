@@ -62,7 +62,7 @@ class Refitter:
     def score(self, law: Law) -> float:
         """The Bayesian information criterion, with each term's own cost added. Low is good."""
         fitted = law.size + len(self.names)  # With few data, each of these counts for more (AICc).
-        crowding = 2 * fitted * (fitted + 1) / max(self.survey.count - fitted - 1, 1)
+        crowding = 2 * fitted * (fitted + 1) / max(self.survey.count - fitted - 1, 1e-3)
         return self.evidence * np.log(law.loss + EXACT) + self.cost(law.proposals) + crowding
 
     def cost(self, proposals: Iterable[Proposal]) -> float:

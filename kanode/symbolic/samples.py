@@ -50,4 +50,4 @@ def own_paths(model: ODEModel, survey: Survey) -> list[Array]:
     try:
         return descend(survey.objective(frozen, guesses, continuity=10.0), optimiser)[0]
     except SolveError:
-        return [np.where(np.isnan(each), survey.centre, each) for each in guesses]
+        return survey.filled(guesses)

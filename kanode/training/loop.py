@@ -14,7 +14,7 @@ from tqdm import tqdm
 from kanode.data.trajectory import Array, Data, as_runs
 from kanode.engines.seam import Solver
 from kanode.errors import KanodeError, SolveError, check_count
-from kanode.model.findings import Findings
+from kanode.model.findings import Findings, time_notes
 from kanode.model.ode_model import ODEModel
 from kanode.training.history import History, Optimiser
 from kanode.training.objective import Objective
@@ -49,7 +49,7 @@ def train(
         test_every: The epochs between records of the test loss.
         progress: Whether to show a progress bar once training has taken a second.
     """
-    if not isinstance(model, ODEModel) or not hasattr(optimiser, "run"):
+    if not isinstance(model, ODEModel) or not hasattr(optimiser, "run") or callable(optimiser):
         raise KanodeError("train takes an ODEModel, the data, and Adam() or LevenbergMarquardt().")
     check_count("test_every", test_every)
     runs, solver = as_runs(data), solver or Solver()
@@ -60,7 +60,7 @@ def train(
     if not len(objective.initial):
         raise KanodeError("The model has nothing to train: no network and no unknown constant.")
     score = None if test is None else _test_loss(model, test, solver)
-    model.findings = Findings()  # Scores and standard errors belong to the old weights.
+    model.findings = Findings(notes=time_notes(runs))  # Any scores were of the old weights.
     return minimise(objective, optimiser, progress, score, test_every, stop_on_interrupt=True)[1]
 
 

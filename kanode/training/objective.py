@@ -34,7 +34,7 @@ class Objective:
     Args:
         weights: For each run, a factor on each residual; it broadcasts to the model's states.
         guesses: For each run, the model's states at every time, for free starts to begin from.
-        held: For each run and state, whether its first value is exact, though others are fitted.
+        exact_starts: Hold the values in each run's first row, even if other starts are fitted.
     """
 
     def __init__(
@@ -45,7 +45,7 @@ class Objective:
         shooting: Shooting,
         weights: Sequence[ArrayLike] | None = None,
         guesses: Sequence[Array] | None = None,
-        held: Array | bool = False,
+        exact_starts: bool = False,
     ) -> None:
         self.model, self.lengths = model, [len(run) for run in runs]
         states, inputs = zip(*map(model.columns, runs), strict=True)
@@ -69,7 +69,7 @@ class Objective:
             guess = model.to_real(np.concatenate(guesses))
         first = samples[bounds[:-1]]
         self.free = np.full(values[first].shape, shooting.fit_starts)
-        self.free[np.delete(np.arange(len(first)), self.joined_segments)] &= ~np.asarray(held)
+        self.free[np.delete(np.arange(len(first)), self.joined_segments)] &= not exact_starts
         self.free |= ~measured[first]
         self.starts = np.where(self.free, guess[first], values[first])
         self.targets[joins] = self.starts[self.joined_segments]

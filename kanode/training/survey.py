@@ -4,14 +4,12 @@ import numpy as np
 
 from kanode.data.trajectory import Array, Trajectory
 from kanode.engines.seam import Solver
-from kanode.errors import KanodeError
 from kanode.model.ode_model import ODEModel
 from kanode.training.noise import noise_sizes
 from kanode.training.objective import Objective
 from kanode.training.shooting import Shooting
 from kanode.training.smoothing import smooth
 
-MOST_ROWS, MOST_COLUMNS = 1_000_000, 20
 SEARCH_ROWS = 1200  # A search among many models sees at most about this many rows.
 EXCERPTS = 8
 SEARCH_SOLVER = Solver(rtol=1e-7, atol=1e-8, max_steps=2000)
@@ -28,8 +26,7 @@ class Survey:
         weights: For each run, 1 / (each measurement's noise), times `noise`.
         noise: The noise as a share of the spread. A fit down to the noise has this RMS error.
         window: The intervals in which the states change about twice their spread.
-        exact_starts: Whether to trust the first rows. By default we do if they are mostly exact
-            zeros, since such a start was prepared and not measured. A zero is always trusted.
+        exact_starts: Whether the first rows are exact. If not, the starts are fitted.
     """
 
     def __init__(
@@ -40,8 +37,7 @@ class Survey:
         self.values = np.vstack(self.states)
         self.centre, self.spread = centre_and_spread(self.values)
         self.count = int(np.isfinite(self.values).sum())
-        prepared = all(np.mean(run.y[0] == 0) > 0.5 for run in runs)
-        self.exact_starts = prepared if exact_starts is None else exact_starts
+        self.exact_starts = bool(exact_starts)
         if model.grid:  # All the cells share one unit, and the first snapshot is the start.
             self.spread = np.full_like(self.spread, np.nanstd(self.values) or 1)
             self.weights = [np.ones_like(each) / self.spread for each in self.states]
@@ -81,9 +77,14 @@ class Survey:
         """The weighted loss, by multiple shooting or, with no `continuity`, by whole solves."""
         window = self.window if continuity else None
         shooting = Shooting(window, fit_starts=True, continuity=continuity or 0)
-        held = np.array([(each[0] == 0) | self.exact_starts for each in self.states])
-        guesses = [np.where(np.isnan(each), self.centre, each) for each in guesses]
-        return Objective(model, runs or self.runs, solver, shooting, self.weights, guesses, held)
+        guesses = self.filled(guesses)
+        return Objective(
+            model, runs or self.runs, solver, shooting, self.weights, guesses, self.exact_starts
+        )
+
+    def filled(self, paths: list[Array]) -> list[Array]:
+        """The paths, with each state's centre wherever they have no value."""
+        return [np.where(np.isnan(path), self.centre, path) for path in paths]
 
     def errors(self, paths: list[Array]) -> Array:
         """The weighted errors of all the runs' paths. NaN where nothing was measured."""
@@ -105,7 +106,7 @@ class Survey:
             ]
             count = max(1, len(pieces) * SEARCH_ROWS // sum(map(len, pieces)))
             runs = [pieces[i] for i in np.linspace(0, len(pieces) - 1, count).astype(int)]
-        return Survey(self.model, runs, exact_starts=False)
+        return Survey(self.model, runs)
 
 
 def root_mean_square(values: Array) -> Array:
@@ -119,23 +120,3 @@ def centre_and_spread(values: Array) -> tuple[Array, Array]:
     centre = np.nansum(values, axis=0) / np.maximum(np.isfinite(values).sum(axis=0), 1)
     spread, size = root_mean_square(values - centre), np.abs(centre)
     return centre, np.where(spread > 1e-14 * size, spread, np.where(size > 0, size, 1.0))
-
-
-def check_limits(runs: list[Trajectory], states: int) -> None:
-    """Refuse data that the automatic fits cannot use, before any work is done."""
-    rows, columns = sum(map(len, runs)), states + len(runs[0].input_names)
-    if rows > MOST_ROWS:
-        raise KanodeError(f"There are {rows:,} rows; the limit is {MOST_ROWS:,}. Thin the data.")
-    if columns > MOST_COLUMNS:
-        raise KanodeError(
-            f"There are {columns} states and inputs; the limit is {MOST_COLUMNS}. Choose fewer, "
-            "or for a field on a grid use ODEModel and train."
-        )
-    if any(np.iscomplexobj(run.y) for run in runs):
-        raise KanodeError("This needs real states: give real and imaginary parts as two columns.")
-    intervals = sum(len(np.unique(run.t)) - 1 for run in runs)
-    if intervals < 3:
-        raise KanodeError(f"A fit needs at least 4 different times; there are {intervals + 1}.")
-    never_measured = np.all([np.isnan(run.y).all(axis=0) for run in runs], axis=0)
-    for name in np.array(runs[0].names)[never_measured]:
-        raise KanodeError(f"{str(name)!r} has no values. Leave it out, and add a hidden state.")
