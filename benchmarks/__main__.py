@@ -45,19 +45,16 @@ def main() -> None:
 
     torch.set_num_threads(1)
     threadpool_limits(1)
-    results: dict[str, dict[str, Any]] = {}
     for section in chosen.sections or ["epochs", *([] if about_epochs else SECTIONS)]:
+        results, show = {}, summary if section == "epochs" else rounded
         with nullcontext() if section in ("threads", "coverage") else one_core():
             for name, row in rows(section):
-                results.setdefault(section, {})[name] = row
-                print(
-                    f"{name:15}", summary(row) if section == "epochs" else rounded(row), flush=True
-                )
-    if chosen.store or not (chosen.sections or about_epochs):
-        if "coverage" in results:
-            store.update("coverage", {"trials": results.pop("coverage")})
-        if results:
-            store.update("speed", results)
+                results[name] = row
+                print(f"{name:15}", show(row), flush=True)
+        if chosen.store and section == "coverage":
+            store.update("coverage", {"trials": results})
+        elif chosen.store or not (chosen.sections or about_epochs):
+            store.update("speed", {section: results})
 
 
 def summary(row: dict[str, Any]) -> str:

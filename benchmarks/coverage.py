@@ -27,7 +27,8 @@ def trial(system: str, seed: int) -> dict[str, Any]:
     t = np.arange(POINTS * 3 // 2) * end / (POINTS - 1)
     truth, other = solved(rate, start, t), solved(rate, other_start, t)
     spread = truth[:POINTS].std(axis=0)
-    noisy = truth + NOISE * spread * np.random.default_rng(seed).standard_normal(truth.shape)
+    random = np.random.default_rng([seed, list(SYSTEMS).index(system)])
+    noisy = truth + NOISE * spread * random.standard_normal(truth.shape)
     data = kanode.Trajectory(t[:POINTS], noisy[:POINTS])
     ensemble, spent = timed(kanode.fit_ensemble, data, MEMBERS, seed=seed, jobs=1, progress=False)
     questions = {

@@ -20,8 +20,9 @@ from kanode.data.trajectory import Array
 RIVALS = ("diffrax", "scan", "fused", "torchdiffeq")
 # XLA runs a loop one operation at a time, unless it is tiny. This makes any loop one kernel.
 FUSE_LOOPS = "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=2000000000"
-# The relative differences allowed. Adaptive solvers choose different steps.
-SAME_STEPS, SAME_TOLERANCES = 1e-8, 1e-2
+# The relative differences allowed. Adaptive solvers choose different steps, and near a
+# minimum the gradient is small enough to show it.
+SAME_STEPS, SAME_TOLERANCES = 1e-8, 5e-2
 TORCH_POINTS = 1000  # torchdiffeq needs a minute for the long series, so it gets only its start.
 
 _prepared: dict[str, Epochs] = {}  # In each process, the rivals for the present case.

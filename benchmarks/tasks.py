@@ -17,6 +17,7 @@ SEEDS = range(5)
 def measure() -> Iterator[tuple[str, dict[str, Any]]]:
     case = CASES["lotka-volterra"]()
     t = np.linspace(0, 14, 141)
+    kanode.train(case.model, case.data, kanode.LevenbergMarquardt(target_loss=1e-9), progress=False)
 
     def simulations(count: int) -> None:
         for _ in range(count):
@@ -29,7 +30,6 @@ def measure() -> Iterator[tuple[str, dict[str, Any]]]:
         history, spent = timed(kanode.train, model, case.data, optimiser, progress=False)
         return {"seconds": spent, "loss": history.best_loss, "epochs": len(history.loss)}
 
-    train(kanode.LevenbergMarquardt(epochs=2), 0)  # Load its kernel.
     yield "adam", train(kanode.Adam(lr=2e-3, epochs=100_000), 0)
     runs = [train(kanode.LevenbergMarquardt(target_loss=PAPERS_LOSS), seed) for seed in SEEDS]
     yield "levenberg-marquardt", {"target": PAPERS_LOSS, "runs": runs}

@@ -149,7 +149,9 @@ def fit_ensemble(
     noise = measurement_noise(formula(runs, seed), runs, options.get("exact_starts"))
 
     def fit_member(number: int) -> ODEModel | str:
-        random, copies = np.random.default_rng([seed, number]), [run[:] for run in runs]
+        # A spawned stream cannot repeat the noise of data that were simulated with this seed.
+        random = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=[number]))
+        copies = [run[:] for run in runs]
         for run, sizes in zip(copies, noise, strict=True):
             run.y += sizes * random.standard_normal(sizes.shape)
         try:
