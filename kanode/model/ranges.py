@@ -22,7 +22,7 @@ def typical_sizes(values: Array) -> Array:
 
 
 def digits_to_print(seen: Array | None) -> int:
-    """Seven figures, and more if a state varies little about a large value, so that terms cancel."""
+    """Seven figures, or more if a state varies so little about its level that terms cancel."""
     if seen is None:
         return 7
     varies = seen[1] > seen[0]

@@ -15,7 +15,7 @@ class MLP(nn.Module):
 
     Args:
         widths: The nodes in each layer, such as ``[2, 50, 2]``.
-        init_scale: Multiplies the Glorot start weights, with the default of `KAN`. Biases start at zero.
+        init_scale: Multiplies the Glorot start weights, as in `KAN`. Biases start at zero.
         seed: Fixes the start weights.
     """
 

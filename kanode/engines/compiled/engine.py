@@ -2,18 +2,18 @@
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from numpy import ascontiguousarray as contiguous
 
 from kanode.data.trajectory import Array
 from kanode.dynamics.field import Field
 from kanode.engines.compiled import sweeps, tsit5
 from kanode.engines.compiled.instructions import aligned_zeros
-from kanode.engines.compiled.jit import contiguous
 from kanode.engines.compiled.program import translate
 from kanode.engines.compiled.tsit5 import STAGES, Work
 from kanode.engines.seam import Gradient, Segments, Solver, solve_error
@@ -58,9 +58,7 @@ class CompiledEngine:
         self.threads = min(count, torch.get_num_threads())
 
     def trajectories(self, parameters: Array, starts: Array) -> Array:
-        self._each_chunk(
-            partial(self._solve, *self._checked(parameters, starts)), self._forward_work
-        )
+        self._each_chunk(self._solve, self._forward_work, self._checked(parameters, starts))
         return self.states
 
     def gradient(
@@ -68,10 +66,13 @@ class CompiledEngine:
     ) -> Gradient:
         if not targets.shape == weights.shape == self.states.shape:
             raise ValueError(f"targets and weights must have the shape {self.states.shape}")
-        scoring = contiguous(targets), contiguous(weights)
-        job = partial(self._differentiate, *self._checked(parameters, starts), *scoring)
-        (loss, by_parameters), *others = self._each_chunk(job, self._reverse_work)
-        for more_loss, more_gradient in others:
+        arrays = self._checked(parameters, starts) + (
+            contiguous(targets, float),
+            contiguous(weights, float),
+        )
+        parts = self._each_chunk(self._differentiate, self._reverse_work, arrays)
+        loss, by_parameters = parts[0]
+        for more_loss, more_gradient in parts[1:]:
             loss += more_loss
             by_parameters += more_gradient
         return Gradient(loss, self.states, by_parameters, self.by_starts)
@@ -96,41 +97,38 @@ class CompiledEngine:
         """The kernels trust the types and sizes that they are given."""
         if parameters.shape != self.program.places.shape or starts.shape != self.by_starts.shape:
             raise ValueError("the parameters or the starts do not fit this field and its segments")
-        return contiguous(parameters), contiguous(starts)
+        return contiguous(parameters, float), contiguous(starts, float)
 
-    def _solve(self, parameters: Array, starts: Array, chunk: Chunk, work: Work) -> None:
-        segments, bounds, tries = chunk
-        if sweeps.trajectories(
-            self.program, work, bounds, tries, parameters, starts[segments], self.states
-        ):
+    def _solve(self, chunk: Chunk, work: Work, arrays: tuple[Array, ...]) -> None:
+        (own, bounds, tries), (parameters, starts), states = chunk, arrays, self.states
+        if sweeps.trajectories(self.program, work, bounds, tries, parameters, starts[own], states):
             raise self._failure(work)
 
     def _differentiate(
-        self,
-        parameters: Array,
-        starts: Array,
-        targets: Array,
-        weights: Array,
-        chunk: Chunk,
-        work: Work,
+        self, chunk: Chunk, work: Work, arrays: tuple[Array, ...]
     ) -> tuple[float, Array]:
-        (segments, bounds, tries), by_parameters = chunk, np.empty(len(parameters))
-        problem = self.program, work, bounds, tries, parameters, starts[segments], self.states
+        (own, bounds, tries), (parameters, starts, targets, weights) = chunk, arrays
+        by_parameters = np.empty(len(parameters))
         failed, loss = sweeps.gradients(
-            *problem, targets, weights, by_parameters, self.by_starts[segments]
-        )
+            self.program, work, bounds, tries, parameters, starts[own], self.states,
+            targets, weights, by_parameters, self.by_starts[own],
+        )  # fmt: skip
         if failed:
             raise self._failure(work)
         return loss, by_parameters
 
-    def _each_chunk(self, job: Callable[[Chunk, Work], Any], works: list[Work]) -> list[Any]:
-        """Run the job on every chunk. Each thread has its own memory, and a run of chunks."""
+    def _each_chunk(self, job: Callable[..., Any], works: list[Work], arrays: Any) -> list[Any]:
+        """Run the job on every chunk."""
         if len(self.chunks) == 1:
-            return [job(self.chunks[0], works[0])]
+            return [job(self.chunks[0], works[0], arrays)]
+        return self._on_threads(job, works, arrays)
+
+    def _on_threads(self, job: Callable[..., Any], works: list[Work], arrays: Any) -> list[Any]:
+        """Each thread has its own memory, and a run of chunks."""
 
         def run_share(thread: int) -> list[Any]:
             first, end = (len(self.chunks) * i // self.threads for i in (thread, thread + 1))
-            return [job(chunk, works[thread]) for chunk in self.chunks[first:end]]
+            return [job(chunk, works[thread], arrays) for chunk in self.chunks[first:end]]
 
         others = [self._pool.submit(run_share, thread) for thread in range(1, self.threads)]
         try:
@@ -173,8 +171,8 @@ class CompiledEngine:
         return Work(
             numbers=numbers,
             gradient=aligned_zeros(len(numbers)),
-            times=contiguous(self.segments.times),
-            inputs=contiguous(self.inputs),
+            times=contiguous(self.segments.times, float),
+            inputs=contiguous(self.inputs, float),
             atol=atol,
             rtol=float(self.solver.rtol),
             fixed_step=float(self.solver.step or 0),

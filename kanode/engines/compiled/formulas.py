@@ -1,11 +1,11 @@
-"""The instructions that formulas and finite differences are made of, one cell at a time."""
+"""The instructions that formulas and finite differences are made of."""
 
 import math
 from typing import Any
 
 from kanode.engines.compiled import instructions as codes
 from kanode.engines.compiled.jit import inlined
-from kanode.engines.compiled.lanes import Pointer, at
+from kanode.engines.compiled.lanes import LANES, Lanes, Pointer, at, copy, load, spread, store
 
 
 @inlined
@@ -39,6 +39,19 @@ def arithmetic(code: int, a: float, b: float) -> tuple[float, float, float]:
 
 
 @inlined
+def in_lanes(op: Any) -> bool:
+    """On a grid, sums and products go four cells at a time. They are safe on the padding."""
+    return op.cells > 1 and codes.ADD <= op.code <= codes.MULTIPLY
+
+
+@inlined
+def slopes_in_lanes(op: Any, row: Pointer, i: int) -> tuple[Lanes, Lanes]:
+    if op.code == codes.ADD:
+        return spread(1.0), spread(1.0)
+    return load(row, op.b + i), load(row, op.a + i)
+
+
+@inlined
 def neighbours(cell: int, count: int) -> tuple[int, int]:
     """The cells on either side. They wrap round; at a wall the stencil's weight is zero."""
     return cell - 1 if cell else count - 1, cell + 1 if cell + 1 < count else 0
@@ -54,22 +67,33 @@ def differences(weights: Pointer, values: Pointer, cell: int, count: int) -> flo
 @inlined
 def evaluate(op: Any, numbers: Pointer, row: Pointer) -> None:
     code, cells, out, a = op.code, op.cells, at(row, op.out), at(row, op.a)
-    if code >= codes.COPY:
+    if in_lanes(op):
+        for i in range(0, cells, LANES):
+            x, y = load(a, i), load(row, op.b + i)
+            store(out, i, x + y if code == codes.ADD else x * y)
+    elif code >= codes.COPY:
         b, slopes = at(row, op.b), at(row, op.slopes)
         for i in range(cells):
             out[i], slopes[2 * i], slopes[2 * i + 1] = arithmetic(code, a[i], b[i])
     elif code == codes.STENCIL:
         for i in range(cells):
             out[i] = differences(at(numbers, op.numbers), a, i, cells)
+    elif code == codes.PROFILE:
+        copy(out, at(numbers, op.numbers), cells)
     else:
         for i in range(cells):
-            out[i] = numbers[op.numbers + (i if code == codes.PROFILE else 0)]
+            out[i] = numbers[op.numbers]
 
 
 @inlined
 def reverse(op: Any, numbers: Pointer, row: Pointer, adjoint: Pointer, gradient: Pointer) -> None:
     code, cells, out, a = op.code, op.cells, at(adjoint, op.out), at(adjoint, op.a)
-    if code >= codes.COPY:
+    if in_lanes(op):
+        for i in range(0, cells, LANES):
+            pulls, (by_a, by_b) = load(out, i), slopes_in_lanes(op, row, i)
+            store(a, i, load(a, i) + pulls * by_a)
+            store(adjoint, op.b + i, load(adjoint, op.b + i) + pulls * by_b)
+    elif code >= codes.COPY:
         b, slopes = at(adjoint, op.b), at(row, op.slopes)
         for i in range(cells):
             pull = out[i]
@@ -92,7 +116,11 @@ def reverse(op: Any, numbers: Pointer, row: Pointer, adjoint: Pointer, gradient:
 @inlined
 def push(op: Any, numbers: Pointer, row: Pointer, tangent: Pointer, place: int) -> None:
     code, cells, out, a = op.code, op.cells, at(tangent, op.out), at(tangent, op.a)
-    if code >= codes.COPY:
+    if in_lanes(op):
+        for i in range(0, cells, LANES):
+            by_a, by_b = slopes_in_lanes(op, row, i)
+            store(out, i, by_a * load(a, i) + by_b * load(tangent, op.b + i))
+    elif code >= codes.COPY:
         b, slopes = at(tangent, op.b), at(row, op.slopes)
         for i in range(cells):
             out[i] = slopes[2 * i] * a[i] + slopes[2 * i + 1] * b[i]

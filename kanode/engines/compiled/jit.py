@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import numba
-import numpy as np
 from numba.core import config, event
 from platformdirs import user_cache_path
 
@@ -55,11 +54,6 @@ def entry_point(function: Callable[..., Any]) -> Any:
     finally:
         config.CACHE_DIR = previous  # type: ignore[attr-defined]
     return compiled.compile(_numba_types(function))
-
-
-def contiguous(values: Array) -> Array:
-    """The array as a `Vector`, `Matrix` or `Cube`. It is copied only if it is not one already."""
-    return np.ascontiguousarray(values, np.float64)
 
 
 def _numba_types(annotated: Any) -> tuple[Any, ...]:

@@ -3,8 +3,8 @@
 While a weight is at hand for an edge's value, it also gives the edge's slope. So the reverse
 sweep reads one number an edge and never the weights, whose gradient is one matrix product after it.
 
-Outputs go in *tiles* of four, or in a KAN of two at the end. A tile's weights are stored in the order in
-which they are used: for each four features, those of each output in turn.
+Outputs go in *tiles* of four, or in a KAN of two at the end. A tile's weights are stored in the
+order in which they are used: for each four features, those of each output in turn.
 """
 
 from typing import Any

@@ -108,7 +108,8 @@ class ProgramWriter:
         return self._value(code, numbers=start, **fields)
 
     def number(self, value: float) -> int:
-        return self._from_numbers(codes.NUMBER, np.array(value))
+        code = codes.PROFILE if self.cells > 1 else codes.NUMBER
+        return self._from_numbers(code, np.full(self.cells, value))
 
     def constant(self, constants: nn.Parameter, index: int) -> int:
         if constants not in self.places:
@@ -122,7 +123,8 @@ class ProgramWriter:
         return self._from_numbers(codes.STENCIL, weights, a=value)
 
     def apply(self, operation: str, *operands: int) -> int:
-        slopes = self.keep(2 * self.cells)
+        in_lanes = self.cells > 1 and operation in ("add", "mul")  # Those keep no slopes.
+        slopes = self.keep(0 if in_lanes else 2 * self.cells)
         return self._value(_CODES[operation], a=operands[0], b=operands[-1], slopes=slopes)
 
     def network(self, network: Any, values: list[int], out: list[int] | None = None) -> list[int]:
