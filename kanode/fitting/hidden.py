@@ -43,7 +43,8 @@ def guess_paths(survey: Survey, attempt: int) -> list[Array]:
         return paths
     guesses = []
     for run, path, slopes in zip(survey.runs, paths, survey.slopes, strict=True):
-        rates, totals, columns = np.nan_to_num(slopes[:, ~is_hidden]), path[:, ~is_hidden], []
+        rates, totals = np.nan_to_num(slopes[:, ~is_hidden]), path[:, ~is_hidden]
+        columns: list[tuple[Array, Array]] = []
         while 2 * len(columns) * rates.shape[1] < 4 * is_hidden.sum():
             totals = cumulative_trapezoid(totals, run.t, axis=0, initial=0)
             columns.append((rates, totals))

@@ -1,6 +1,6 @@
 """What fitting found out about a model. It is saved with the model."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from kanode.data.trajectory import Trajectory
@@ -47,7 +47,7 @@ class Findings:
             Candidate(**each | {key: from_trees(each[key]) for key in _FORMULA_FIELDS})
             for each in saved["front"]
         ]
-        return cls(**saved | {"front": front})
+        return replace(cls(**saved), front=front)
 
 
 def time_notes(runs: list[Trajectory]) -> dict[str, Any]:

@@ -176,7 +176,8 @@ class Search:
     def conclude(self, whole: Survey) -> ODEModel:
         """Fit the front and the closest rivals in whole solves, and choose among them."""
         refitter, survey = self.refitter, self.survey
-        laws, by_size = refitter.laws, {}
+        laws = refitter.laws
+        by_size: dict[int, Law] = {}
         for law in laws:
             by_size.setdefault(law.size, law)
         front = [law for size, law in by_size.items() if size <= laws[0].size + 3]

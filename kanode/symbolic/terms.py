@@ -126,7 +126,7 @@ class Term(NamedTuple):
     def intricacy(self) -> int:
         return 2 if self.shape else int(len(self.factors) > 2)
 
-    def apply(self, module: Any, variables: Sequence[Any], inner: Sequence[Any]) -> Any:
+    def apply(self, module: Any, variables: Any, inner: Sequence[Any]) -> Any:
         """The term's values, or its formula, as `module` is NumPy or SymPy."""
         value = 1
         if self.shape:

@@ -178,9 +178,7 @@ class Objective:
         model.starts = model.from_real(np.delete(starts, self.joined_segments, axis=0))
         unmeasured = np.isnan(self.seen[0, : len(model.names) * model.cells])
         hidden = unmeasured.reshape(len(model.names), -1).all(axis=1)
-        model.hidden = [
-            name for name, is_hidden in zip(model.names, hidden, strict=True) if is_hidden
-        ]
+        model.hidden = [model.names[i] for i in np.flatnonzero(hidden)]
         model.seen = (
             self.seen if model.seen is None else range_of(np.vstack([model.seen, self.seen]))
         )
