@@ -24,10 +24,12 @@ parts:
       - file: book/your-data/lynx-hare.ipynb
       - file: book/your-data/messy-data.ipynb
       - file: book/your-data/known-physics.ipynb
+      - file: book/your-data/sindy.ipynb
   - caption: "Part IV: Speed and scale"
     numbered: 1
     chapters:
       - file: book/scale/speed.ipynb
+      - file: book/scale/sweeps.ipynb
   - caption: Reference
     chapters:
       - file: book/reference/notation.md
