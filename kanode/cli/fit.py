@@ -15,7 +15,6 @@ from kanode.errors import KanodeError
 
 if TYPE_CHECKING:
     from kanode.data.trajectory import Trajectory
-    from kanode.model.ode_model import ODEModel
     from kanode.report import Summary
 
 
@@ -102,7 +101,7 @@ def _fit_and_save(runs: list["Trajectory"], settings: dict[str, Any], place: Pat
 
     progress(f"Fitting {describe(runs)}")
     summary = Summary(runs, kanode.fit(runs, **settings))
-    _save(summary.model, runs, place / MODEL)
+    summary.model.save(place / MODEL)
     if summary.model.network is not None:
         progress("Looking for a formula.")
         try:
@@ -110,15 +109,8 @@ def _fit_and_save(runs: list["Trajectory"], settings: dict[str, Any], place: Pat
         except KanodeError as error:
             summary.remarks.append(f"There is no formula. {error}")
     if "formula" in summary.models:
-        _save(summary.best, runs, place / FORMULA)
+        summary.best.save(place / FORMULA)
     return summary
-
-
-def _save(model: "ODEModel", runs: list["Trajectory"], path: Path) -> None:
-    """With what `kanode simulate` needs to know of the data's times."""
-    span = [min(run.t[0] for run in runs), max(run.t[-1] for run in runs)]
-    model.findings.notes |= {"time_span": span}
-    model.save(path)
 
 
 def _forecast(summary: "Summary", place: Path, ensemble: int, **settings: Any) -> None:

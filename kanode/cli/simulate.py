@@ -13,7 +13,7 @@ from typer import Argument, Option
 import kanode
 from kanode.cli import options
 from kanode.cli.options import items, text
-from kanode.errors import ExtrapolationWarning, KanodeError
+from kanode.errors import KanodeError
 
 if TYPE_CHECKING:
     from kanode.data.trajectory import Array, Trajectory
@@ -72,7 +72,8 @@ def simulate(
     u0 = _start(loaded, start)
     if points * len(u0) > MAX_VALUES:
         raise KanodeError(f"The output may have {MAX_VALUES:,} values. Ask for fewer --points.")
-    _check_times(loaded, first, until, since is None)
+    if since is None:
+        _check_default_time(loaded, first, until)
     t = np.linspace(first, until, points)
     states = loaded.simulate(u0, t) if drive is None else _driven(loaded, u0, t, drive)
 
@@ -88,23 +89,15 @@ def _first_time(model: "ODEModel", drive: "Trajectory | None", as_fitted: bool) 
     """Zero, unless the inputs, the fitted start or the rates are tied to other times."""
     if drive is not None:
         return float(drive.t[0])
-    return _span(model)[0] if as_fitted or model.uses_time else 0.0
+    span = model.findings.time_span
+    return span[0] if span and (as_fitted or model.uses_time) else 0.0
 
 
-def _span(model: "ODEModel") -> tuple[float, float]:
-    match model.findings.notes.get("time_span"):
-        case [int() | float() as low, int() | float() as high]:
-            return low, high
-    return 0.0, math.inf
-
-
-def _check_times(model: "ODEModel", first: float, last: float, by_default: bool) -> None:
-    low, high = _span(model)
-    seen = f"the data ran from t = {low:.10g} to {high:.10g}"
-    if model.uses_time and (first < low or last > high):
-        message = f"This simulation extrapolates: the rates depend on the time, and {seen}."
-        warnings.warn(message, ExtrapolationWarning, stacklevel=2)
-    elif by_default and last > low > first + 10 * (high - low):
+def _check_default_time(model: "ODEModel", first: float, last: float) -> None:
+    """An --until of 1920, for data from 1900 on, was hardly meant to count from zero."""
+    low, high = model.findings.time_span or (0.0, math.inf)
+    if last > low > first + 10 * (high - low):
+        seen = f"the data ran from t = {low:.10g} to {high:.10g}"
         warnings.warn(f"This starts at t = {first:g}, but {seen}. See --from.", stacklevel=2)
 
 

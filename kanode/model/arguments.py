@@ -3,6 +3,7 @@
 import numpy as np
 from torch import Tensor
 
+from kanode.data.gaps import filled
 from kanode.data.trajectory import Array, Data, Trajectory, as_runs
 from kanode.dynamics.inputs import input_cubics
 from kanode.errors import KanodeError
@@ -54,9 +55,4 @@ def _whole_run(model: ODEModel, run: Trajectory, number: int) -> tuple[Array, Ar
             raise KanodeError("The data lack a state, and the model has no start for it: train it.")
         start = model.starts[min(number, len(model.starts) - 1)]
         real = model.to_real(model.solve(start, run.t, inputs))
-    known = ~np.isnan(real)
-    columns = [
-        np.where(ok, column, np.interp(run.t, run.t[ok], column[ok]))
-        for column, ok in zip(real.T, known.T, strict=True)
-    ]
-    return np.column_stack(columns), input_cubics(run.t, inputs)[..., 0]
+    return filled(run.t, real, np.zeros(real.shape[1])), input_cubics(run.t, inputs)[..., 0]

@@ -34,6 +34,14 @@ class Findings:
     cautions: list[str] = field(default_factory=list)  # Sentences that a user should read.
     notes: dict[str, Any] = field(default_factory=dict)  # Anything else that JSON can hold.
 
+    @property
+    def time_span(self) -> tuple[float, float] | None:
+        """The first and the last time in the data, if those were noted."""
+        match self.notes.get("time_span"):
+            case [int() | float() as first, int() | float() as last]:
+                return first, last
+        return None
+
     def to_json(self) -> dict[str, Any]:
         front = [
             vars(each) | {key: as_trees(getattr(each, key)) for key in _FORMULA_FIELDS}

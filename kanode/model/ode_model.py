@@ -22,6 +22,7 @@ from kanode.model.ranges import (
     MOST_SEPARATE_RANGES,
     digits_to_print,
     typical_sizes,
+    warn_if_other_times,
     warn_if_outside,
 )
 from kanode.records import Record, read_record, write_record
@@ -81,6 +82,8 @@ class ODEModel(Field):
         times, given = as_times(t), np.ravel(as_array(u0, "u0"))
         start, drives = self._whole_start(given), self._input_table(inputs, len(times))
         states = self.solve(start, times, drives, solver)
+        if self.uses_time:
+            warn_if_other_times(self.findings.time_span, times)
         if self.seen is not None:
             self._check_range(self.seen, times, states, drives)
         return states if len(given) == len(start) else states[:, self._measured()]
@@ -243,10 +246,8 @@ class ODEModel(Field):
         if self.grid or len(names) > MOST_SEPARATE_RANGES:
             warn_if_outside(seen[:, : len(names)], t, real, names, pooled=True)
         else:
-            values, names = np.hstack([real, inputs]), names + self.input_names
-            if self.time_dependent and (span := self.findings.notes.get("time_span")):
-                seen, values = np.column_stack([seen, span]), np.column_stack([values, t])
-            warn_if_outside(seen, t, values, [*names, "the time"], pooled=False)
+            values = np.hstack([real, inputs])
+            warn_if_outside(seen, t, values, names + self.input_names, pooled=False)
 
 
 def _match_by_position(these: list[str], those: list[str], prefix: str) -> bool:

@@ -43,3 +43,14 @@ def warn_if_outside(seen: Array, t: Array, values: Array, names: list[str], pool
             ExtrapolationWarning,
             stacklevel=4,
         )
+
+
+def warn_if_other_times(span: tuple[float, float] | None, t: Array) -> None:
+    """For rates that depend on the time, which are known only while the data ran."""
+    if span and (t[0] < span[0] or t[-1] > span[1]):
+        warnings.warn(
+            "This simulation extrapolates: the rates depend on the time, and the data ran from "
+            f"t = {span[0]:.10g} to {span[1]:.10g}.",
+            ExtrapolationWarning,
+            stacklevel=3,
+        )

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from kanode.data.gaps import filled
 from kanode.data.trajectory import Array, Trajectory
 from kanode.dynamics.inputs import input_cubics
 from kanode.engines.choice import engine_for
@@ -13,7 +14,7 @@ from kanode.engines.seam import Segments, Solver
 from kanode.errors import KanodeError
 from kanode.model.ode_model import ODEModel
 from kanode.model.ranges import range_of, typical_sizes
-from kanode.training.shooting import Shooting, filled
+from kanode.training.shooting import Shooting
 
 BLOCK_NUMBERS = 1 << 18  # A block of the Jacobian holds about this many numbers,
 BLOCK_STARTS = 96  # and touches about this many start values.

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from kanode.data.gaps import filled
 from kanode.data.trajectory import Array, Data, Trajectory, as_runs
 from kanode.errors import SolveError
 from kanode.model.ode_model import ODEModel
-from kanode.training.shooting import filled
 
 
 def simulate_runs(model: ODEModel, data: Data) -> list[Array]:

@@ -52,13 +52,3 @@ class Cuts(NamedTuple):
     samples: Array  # The sample that each row stands for.
     bounds: Array  # The first row of each segment, and then the number of rows.
     joins: Array  # The rows that end a segment and must meet the start of the next.
-
-
-def filled(t: Array, states: Array, fallback: Array) -> Array:
-    """A guess at every state: gaps are interpolated, and unmeasured columns get the fallback."""
-    guess = states.copy()
-    for column in np.flatnonzero(np.isnan(states).any(axis=0)):
-        known = ~np.isnan(states[:, column])
-        gaps = np.interp(t[~known], t[known], states[known, column]) if known.any() else None
-        guess[~known, column] = fallback[column] if gaps is None else gaps
-    return guess
