@@ -143,8 +143,8 @@ def _on_cluster(function: Callable[..., Any], items: list[Any], address: str) ->
             for index, parcel in enumerate(parcels)
         }
         for future in as_completed(futures, loop=client.loop):
-            answer, error = _attempt(future.result)
-            yield futures.pop(future), (None, error) if error else _unpack(answer[1])
+            answer, lost = _attempt(future.result)
+            yield futures.pop(future), (None, lost) if lost else _unpack(answer[1])
 
 
 @contextmanager
