@@ -13,11 +13,19 @@ parts:
   - caption: "Part II: The replication"
     numbered: 1
     chapters:
+      - file: book/replication/lotka-volterra.ipynb
+      - file: book/replication/scaling.ipynb
       - file: book/replication/optimiser.ipynb
+      - file: book/replication/pruning.ipynb
+      - file: book/replication/formulas.ipynb
+      - file: book/replication/generalisation.ipynb
       - file: book/replication/hidden-sources.ipynb
       - file: book/replication/burgers.ipynb
       - file: book/replication/schrodinger.ipynb
       - file: book/replication/allen-cahn.ipynb
+      - file: book/replication/differences.ipynb
+      - file: book/replication/limits.ipynb
+      - file: book/replication/paper-index.ipynb
   - caption: "Part III: Your own data"
     numbered: 1
     chapters:

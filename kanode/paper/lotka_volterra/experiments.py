@@ -46,7 +46,7 @@ class LotkaVolterraRun(Run):
     @property
     def cost(self) -> float:
         if not isinstance(self.optimiser, Adam):
-            return 2e-3 * self.optimiser.epochs
+            return 5e-4 * self.optimiser.epochs
         nodes = sum(self.widths) * (4 if self.grid else 1)
         return self.optimiser.epochs * (6e-5 + 1.5e-6 * nodes)
 

@@ -28,6 +28,7 @@ from kanode.plots.style import (
 )
 
 COLOURS = {"KAN": KAN_COLOUR, "MLP": MLP_COLOUR}
+SCALING_TOP = 4e-3  # The range of a stuck seed leaves panel C, and its end is written there.
 
 
 @styled()
@@ -89,6 +90,8 @@ def draw_scaling(ax: Axes, table: DataFrame) -> None:
         ax.errorbar(rows.parameters, rows.loss_median, ranges, lw=1, label=label, **points)
         ax.plot(rows.parameters, rows.paper_loss, mfc="none", **points)
         ax.plot(sizes, fit.factor * sizes**fit.value, color=colour, lw=1)
+    for row in table[table.loss_high > SCALING_TOP].itertuples():
+        ax.text(row.parameters * 1.04, SCALING_TOP, f"to {row.loss_high:.1g}", va="top", fontsize=8)
     ax.plot([], [], "o", color=INK, mfc="none", ms=5, label="hollow: the paper")
     guides = {published.KAN_SLOPE: (45, 200, 3e-5), published.MLP_SLOPE: (150, 900, 1.5e-3)}
     for slope, (first, last, height) in guides.items():
@@ -97,7 +100,7 @@ def draw_scaling(ax: Axes, table: DataFrame) -> None:
         ax.text(last * 1.04, end, f"$N^{{{slope}}}$", va="center")
     ax.set(xscale="log", yscale="log", xlabel="Parameters $N$", ylabel="Best training loss")
     ax.set_xticks([30, 100, 300, 1000], ["30", "100", "300", "1000"])
-    ax.set_xlim(24, 1300)
+    ax.set(xlim=(24, 1300), ylim=(table.loss_low.min() / 3, SCALING_TOP))
     ax.set_title("(C) Scaling: median and range over the seeds")
     ax.legend(loc="center left", bbox_to_anchor=(1, 0.5), labelspacing=1)
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from pandas import DataFrame
 
+from kanode.data.trajectory import Array
 from kanode.paper.lotka_volterra.tables import (
     MLP_FAMILIES,
     UNSATURATED,
@@ -52,12 +53,16 @@ def saturation(table: DataFrame) -> Finding:
     return Finding(f"gains of {ours} times", verdict(gains.max() <= 2, gains.max() <= 4))
 
 
-def lead_at_every_size(table: DataFrame) -> Finding:
+def kan_wins(table: DataFrame) -> Array:
+    """For each KAN, whether its median loss is below that of the MLP nearest in size."""
     kans, mlps = table[table.network == "KAN"], table[table.network == "MLP"]
-    distances = np.abs(
-        np.subtract.outer(*(np.log(each.parameters.values) for each in (kans, mlps)))
-    )
-    wins = kans.loss_median.values < mlps.loss_median.values[distances.argmin(axis=1)]
+    size_ratios = np.divide.outer(kans.parameters.to_numpy(), mlps.parameters.to_numpy())
+    nearest = np.abs(np.log(size_ratios)).argmin(axis=1)
+    return kans.loss_median.to_numpy() < mlps.loss_median.to_numpy()[nearest]
+
+
+def lead_at_every_size(table: DataFrame) -> Finding:
+    wins = kan_wins(table)
     return Finding(f"{wins.sum()} of {len(wins)} KANs win", verdict(wins.all(), wins.mean() > 0.5))
 
 
