@@ -75,7 +75,7 @@ def test_a_missing_pysr_gives_the_command_that_installs_it(tmp_path, monkeypatch
     monkeypatch.setattr(pysr_process, "CHECKOUT_ENVIRONMENT", tmp_path / "absent")
     monkeypatch.setattr(pysr_process, "find_spec", lambda name: None)
     assert not PySR().available
-    with pytest.raises(kanode.KanodeError, match=r"pip install 'kanode\[pysr\]'"):
+    with pytest.raises(kanode.KanodeError, match="pip install pysr"):
         PySR().table(X, ["x"], X)
     with pytest.raises(kanode.KanodeError, match="not a Python"):
         PySR(python=tmp_path).table(X, ["x"], X)

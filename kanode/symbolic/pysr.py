@@ -123,7 +123,7 @@ class PySR:
         python = pysr_process.find_python(self.python)
         if python is None:
             raise KanodeError(
-                "PySR is not installed. Run `pip install 'kanode[pysr]'`, or `make pysr` in a "
+                "PySR is not installed. Run `pip install pysr`, or `make pysr` in a "
                 "checkout, or set KANODE_PYSR to a Python that has it."
             )
         kept = np.sort(np.random.default_rng(self.seed).permutation(len(y))[:MOST_SAMPLES])

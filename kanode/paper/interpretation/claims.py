@@ -71,7 +71,7 @@ def judge_symbolic_kan(results: Results, seeds: range) -> Finding:
 
     r2 = scores(pysr=True)
     ours = f"R² {r2:.3f}{searched(results, seeds, 'symbolic KAN')}. "
-    ours += f"With our own search: {scores(pysr=False):.3f}"
+    ours += f"A longer search may do better. With our own: {scores(pysr=False):.3f}"
     return Finding(ours, verdict(r2.median >= 0.99, r2.median >= 0.9))
 
 

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 import numpy as np
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure, FigureBase
-from matplotlib.patheffects import withStroke
 
 from kanode.model.ode_model import ODEModel
 from kanode.paper.interpretation import models
@@ -13,7 +12,7 @@ from kanode.paper.interpretation.measures import MAP, rate_errors
 from kanode.paper.lotka_volterra.problem import NAMES, training_data
 from kanode.paper.results import Results
 from kanode.plots.network import draw_curves
-from kanode.plots.style import GREEN, INK, PAGE_WIDTH, SEQUENTIAL, blank, styled
+from kanode.plots.style import GREEN, PAGE_WIDTH, SEQUENTIAL, blank, styled
 
 ERROR_RANGE = 1e-2, 30.0
 SEARCH_NAMES = {"PySR": "PySR", "sparse": "the built-in search"}
@@ -23,7 +22,7 @@ SEARCH_NAMES = {"PySR": "PySR", "sparse": "the built-in search"}
 def figure4(results: Results, seed: int = 0) -> Figure:
     edges, searches = models.chosen_edges(results, seed), models.searches(results, seed)
     figure = blank(height=6.9)
-    top, bottom = figure.subfigures(2, 1, height_ratios=[3.3, 3.6])
+    top, bottom = figure.subfigures(2, 1, squeeze=False, height_ratios=[3.3, 3.6])[:, 0]
     left, right = top.subplots(1, 2)
     draw_curves(left, [edge.curve for edge in edges], PAGE_WIDTH / 2)
     draw_curves(right, [edge.formula_curve for edge in edges], PAGE_WIDTH / 2, GREEN)
@@ -42,13 +41,12 @@ def draw_error_maps(figure: FigureBase, named: Mapping[str, ODEModel]) -> None:
     """A column for each model and a row for each rate, on one logarithmic colour scale."""
     axes = figure.subplots(2, len(named), sharex=True, sharey=True, squeeze=False)
     colours = {"norm": LogNorm(*ERROR_RANGE), "cmap": SEQUENTIAL}
-    outline = [withStroke(linewidth=2.2, foreground=INK)]
     label = {"facecolor": "white", "edgecolor": "none", "pad": 1.5}
     for column, (title, model) in zip(axes.T, named.items(), strict=True):
         errors = np.moveaxis(np.abs(rate_errors(model, MAP)), -1, 0)
         for ax, error in zip(column, errors, strict=True):
             mesh = ax.pcolormesh(*np.moveaxis(MAP, -1, 0), error.clip(*ERROR_RANGE), **colours)
-            ax.plot(*training_data().y.T, color="white", lw=1, path_effects=outline)
+            ax.plot(*training_data().y.T, "o", color="white", ms=1.8, mew=0)
             median = f"{np.median(error):.2g}"
             ax.text(0.96, 0.96, median, transform=ax.transAxes, ha="right", va="top", bbox=label)
         column[0].set_title(title)
