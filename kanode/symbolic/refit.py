@@ -20,6 +20,7 @@ from kanode.training.survey import Survey
 
 CONTINUITY = 5.0
 EXACT = 1e-10  # A mean squared error, in units of the spread, that only rounding could explain.
+CLOSE = 1e-6  # With no exact law at hand, more terms are not worth an error below this.
 LEAST_EVIDENCE = 16.0
 OPTIMISER = LevenbergMarquardt(
     epochs=25, target_loss=EXACT / 100, tolerance=3e-3, patience=2, damping=1e-5
@@ -53,7 +54,7 @@ class Refitter:
         self.base, self.survey, self.variables, self.paths = base, survey, variables, paths
         self.names = [base.names[i] for i in base.learned_channels]
         self.tried: dict[Any, Law | None] = {}
-        self.evidence = float(survey.count)
+        self.evidence, self.floor = float(survey.count), EXACT
 
     @property
     def laws(self) -> list[Law]:
@@ -63,7 +64,7 @@ class Refitter:
         """The Bayesian information criterion, with each term's own cost added. Low is good."""
         fitted = law.size + len(self.names)  # With few data, each of these counts for more (AICc).
         crowding = 2 * fitted * (fitted + 1) / max(self.survey.count - fitted - 1, 1e-3)
-        return self.evidence * np.log(law.loss + EXACT) + self.cost(law.proposals) + crowding
+        return self.evidence * np.log(law.loss + self.floor) + self.cost(law.proposals) + crowding
 
     def cost(self, proposals: Iterable[Proposal]) -> float:
         total, seen = 0.0, set()
@@ -142,6 +143,12 @@ class Refitter:
             if self.laws[0] is before:
                 break
 
+    def settle(self) -> None:
+        """End the hunt for an exact law. If it failed, ask only for a close one."""
+        best = self._weigh_evidence()
+        if best.loss > 10 * EXACT and independent_share(self.survey.errors(best.paths)) < 0.6:
+            self.floor = float(np.clip(10 * best.loss, CLOSE, 100 * CLOSE))
+
     def _starts(self, options: Options) -> list[tuple[Proposal, ...]]:
         """Each state's favourite; its favourite polynomial; and its plainest sum of each length."""
 
@@ -172,7 +179,7 @@ class Refitter:
         closest = min(self.laws, key=lambda law: law.loss)
         share = independent_share(self.survey.errors(closest.paths))
         share = 1.0 if share > 0.75 else share
-        is_smooth = closest.loss < 1e-6 or self.base.grid
+        is_smooth = closest.loss < CLOSE or self.base.grid
         least = min(LEAST_EVIDENCE, self.survey.count)
         self.evidence = least if is_smooth else max(least, share * self.survey.count)
         return self.laws[0]

@@ -71,11 +71,11 @@ def _steps(x: Array) -> Guesses:
 
 
 def _frequencies(x: Array) -> Guesses:
-    """Up to a few cycles. Along a clock, which only counts up, as many as its ticks can show."""
+    """Up to about one cycle. Along a clock, which only counts up, as many as its ticks can show."""
     is_clock = np.mean(np.diff(x) >= 0) > 0.9 and np.std(np.diff(np.sort(x))) < 3 * np.ptp(x) / len(
         x
     )
-    cycles = np.arange(0.5, min(len(x) / 6, 40) if is_clock else 2.1, 0.25)
+    cycles = np.arange(0.5, min(len(x) / 6, 40) if is_clock else 1.3, 0.25)
     return [(2 * pi * count / np.ptp(x),) for count in cycles]
 
 

@@ -1,0 +1,165 @@
+"""The search behind `find_formula`: propose, refit, and choose."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from kanode.data.trajectory import Array
+from kanode.errors import KanodeError, SolveError
+from kanode.model.arguments import argument_names, network_arguments
+from kanode.model.findings import Candidate, Findings
+from kanode.model.ode_model import ODEModel
+from kanode.symbolic.candidates import (
+    Options,
+    Proposal,
+    from_other_searches,
+    regressions,
+    shortlist,
+)
+from kanode.symbolic.doubts import doubts
+from kanode.symbolic.refit import Law, Refitter
+from kanode.symbolic.samples import arguments_along, own_paths
+from kanode.symbolic.sums import Sum
+from kanode.symbolic.terms import origins, variable_formulas
+from kanode.training.levenberg_marquardt import LevenbergMarquardt
+from kanode.training.polish import PRECISE, cautions_for, join_segments, standard_errors
+from kanode.training.rates import rates_along
+from kanode.training.scores import simulated_r_squared
+from kanode.training.survey import Survey
+
+ROUNDS = 4
+REFITS_PER_STATE = 60
+FINALISTS = 3
+POLISH = LevenbergMarquardt(epochs=20, tolerance=1e-4, patience=2, damping=1e-6)
+
+
+class Search:
+    """Rounds of proposing and refitting. Each round regresses along the best law's paths."""
+
+    def __init__(self, base: ODEModel, survey: Survey, has_network: bool) -> None:
+        self.base, self.survey, self.has_network = base, survey, has_network
+        paths = survey.filled(survey.paths)
+        if base.grid:
+            arguments = network_arguments(base, survey.runs)
+        else:
+            followed = own_paths(base, survey) if has_network else paths
+            arguments = arguments_along(base, survey, followed)
+            is_close = np.nanmean(survey.errors(followed) ** 2) < 2 * survey.noise**2 + 1e-4
+            paths = followed if is_close or base.hidden else paths
+        self.offsets = origins(arguments.T)
+        variables = variable_formulas(argument_names(base), self.offsets)
+        self.refitter = Refitter(base, survey, variables, paths)
+        rates, channels = base.learned_rate(arguments), base.learned_channels
+        self.on_network = regressions(survey, arguments - self.offsets, rates, channels)
+
+    def run(self, given: Mapping[str, Mapping[str, Sequence[Any]]], sparse: bool) -> None:
+        survey, refitter = self.survey, self.refitter
+        sources = [from_other_searches(given, refitter.names, argument_names(self.base))]
+        if sparse and self.has_network:
+            sources.append([shortlist(each, "sparse, network") for each in self.on_network])
+        if sparse and not self.base.grid and np.isfinite(np.vstack(survey.paths)).all():
+            smoothed = self._propose(
+                survey.paths, np.vstack(survey.slopes), "sparse, smoothed data"
+            )
+            sources.insert(0 if survey.noise < 1e-4 else len(sources), smoothed)
+        for name, *found in zip(refitter.names, *sources, strict=True):
+            if not any(found):
+                raise KanodeError(f"No formula was proposed for {name!r}.")
+
+        budget = REFITS_PER_STATE * min(len(refitter.names), 5)
+        refitter.improve(sources, budget)
+        if not refitter.laws:
+            raise SolveError(
+                "No candidate formula could be solved along the data; they may be stiff."
+            )
+        for _ in range(ROUNDS - 1 if sparse and not self.base.grid else 0):
+            best = refitter.laws[0]
+            refitter.improve([self._propose_from(best)], budget // 2)
+            if refitter.laws[0] is best:
+                break
+
+    def _propose(
+        self, paths: list[Array], slopes: Array, label: str, near: Law | None = None
+    ) -> Options:
+        """Regress what the known physics leaves of these slopes."""
+        base, survey, channels = self.base, self.survey, self.base.learned_channels
+        if base.physics:
+            nothing = [Proposal(Sum((), ()), "")] * len(channels)
+            physics = self.refitter.build(nothing, self.refitter.known_constants(near))
+            slopes = slopes - rates_along(physics, survey.runs)(paths)
+        variables = arguments_along(base, survey, paths) - self.offsets
+        present = near.proposals if near else ()
+        found = regressions(
+            survey, variables, np.nan_to_num(slopes[:, channels]), channels, present
+        )
+        return [shortlist(each, label) for each in found]
+
+    def _propose_from(self, law: Law) -> Options:
+        """Regress along a law's paths, corrected by whatever is smooth in their errors."""
+        survey = self.survey
+        errors = [states - path for states, path in zip(survey.states, law.paths, strict=True)]
+        corrections, slopes, _ = survey.smoothed(errors)
+        paths = [
+            path + np.nan_to_num(each) for path, each in zip(law.paths, corrections, strict=True)
+        ]
+        rates = rates_along(law.model, survey.runs)(law.paths) + np.nan_to_num(np.vstack(slopes))
+        return self._propose(paths, rates, "sparse, refined", law)
+
+    def conclude(self, whole: Survey) -> ODEModel:
+        """Fit the front and the closest rivals in whole solves, and choose among them."""
+        refitter, survey = self.refitter, self.survey
+        refitter.settle()
+        laws = refitter.laws
+        by_size: dict[int, Law] = {}
+        for law in laws:
+            by_size.setdefault(law.size, law)
+        front = [law for size, law in by_size.items() if size <= laws[0].size + 3]
+        rivals = [law for law in laws if not law.contains(laws[0])]
+        finalists = {id(law): law for law in laws[:FINALISTS] + rivals[:2] + front}.values()
+        polished = sorted(map(self._polish, finalists), key=refitter.score)
+        scores = {id(law): simulated_r_squared(law.model, survey.runs) for law in polished}
+        best = next((law for law in polished if scores[id(law)] > -np.inf), polished[0])
+
+        model, paths = best.model, best.paths
+        if survey is not whole:
+            paths = join_segments(model, whole, whole.paths, POLISH, PRECISE)
+        model.findings = Findings(
+            r2=simulated_r_squared(model, whole.runs),
+            standard_errors=standard_errors(model, whole, paths),
+            front=self._front(polished, scores, best),
+        )
+        model.findings.cautions = cautions_for(model, "formula") + doubts(refitter, polished, best)
+        return model
+
+    def _polish(self, law: Law) -> Law:
+        with suppress(SolveError):
+            paths = join_segments(law.model, self.survey, law.paths, POLISH, PRECISE)
+            return law._replace(paths=paths, loss=float(np.nanmean(self.survey.errors(paths) ** 2)))
+        return law._replace(loss=np.inf)
+
+    def _front(self, laws: list[Law], scores: dict[int, float], best: Law) -> list[Candidate]:
+        """The best law of each size, if it beats all the smaller ones."""
+        by_size = {law.size: law for law in [*reversed(laws), best]}
+        front, least = [], np.inf
+        for size, law in sorted(by_size.items()):
+            error = 1 - scores[id(law)]
+            if error < least or law is best:
+                searches = " + ".join(dict.fromkeys(each.search for each in law.proposals))
+                before = self._before_refit(law).equations
+                front.append(
+                    Candidate(law.model.equations, before, size, error, searches, law is best)
+                )
+                least = min(least, error)
+        return front
+
+    def _before_refit(self, law: Law) -> ODEModel:
+        """The law with the constants that the network alone gives its terms."""
+        proposals = []
+        for (rate, search), regression in zip(law.proposals, self.on_network, strict=True):
+            if isinstance(rate, Sum) and self.has_network:
+                again = regression.fit(rate.entries)
+                rate = again if again.terms == rate.terms else rate
+            proposals.append(Proposal(rate, search))
+        return self.refitter.build(proposals, self.base.constants)
