@@ -23,6 +23,8 @@ parts:
       - file: book/replication/burgers.ipynb
       - file: book/replication/schrodinger.ipynb
       - file: book/replication/allen-cahn.ipynb
+      - file: book/replication/architectures.ipynb
+      - file: book/replication/ledger.ipynb
       - file: book/replication/differences.ipynb
       - file: book/replication/limits.ipynb
       - file: book/replication/paper-index.ipynb
@@ -43,4 +45,5 @@ parts:
       - file: book/reference/notation.md
       - file: book/reference/api.md
       - file: book/reference/command-line.md
+      - file: book/reference/reproducing.ipynb
       - file: book/reference/bibliography.md

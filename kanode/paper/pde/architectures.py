@@ -123,6 +123,8 @@ def figure_b1(results: Results, seeds: range) -> Figure:
         ax.set(title=f"({letter}) {sweep.equation}\n{sweep.method}", xlabel="parameters $N$")
         legend = {"ncols": 2, "columnspacing": 0.8, "handlelength": 1.4, "fontsize": 8}
         ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.2), **legend)
+    axes[0].set_xticks([3, 10, 30], labels=["3", "10", "30"])
+    axes[0].tick_params(axis="x", which="minor", labelbottom=False)
     axes[0].set_ylabel("training loss")
     return figure
 
