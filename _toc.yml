@@ -1,6 +1,6 @@
 # A chapter that runs code is listed by its notebook (.ipynb), and any other page by its text (.md).
 format: jb-book
-root: book/index.md
+root: book/index.ipynb
 parts:
   - caption: "Part I: Foundations"
     numbered: 1
@@ -46,4 +46,5 @@ parts:
       - file: book/reference/api.md
       - file: book/reference/command-line.md
       - file: book/reference/reproducing.ipynb
+      - file: book/reference/contributing.md
       - file: book/reference/bibliography.md

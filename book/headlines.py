@@ -1,6 +1,7 @@
 """Rewrite the README's figures from stored results: ``python -m book.headlines``."""
 
 import re
+from collections import Counter
 from pathlib import Path
 
 import pandas as pd
@@ -12,34 +13,45 @@ ROOT = Path(__file__).resolve().parents[1]
 README, CLAIMS = ROOT / "README.md", ROOT / "figures" / "claims.csv"
 BLOCK = re.compile(r"(<!-- headlines:.*?-->\n).*?(<!-- end of headlines -->)", re.S)
 
-# The paper's main claims, as the ledger words them.
-MAIN_CLAIMS = [
-    "The 240-parameter KAN-ODE reaches this training loss in 100,000 epochs.",
-    "The KAN-ODE's training loss is far below the neural ODE's.",
-    "The KAN-ODE reaches the neural ODE's final loss in less time.",
-    "The KAN-ODE's loss falls as the fourth power of its size, until it saturates.",
-    "Training with the L1 penalty and pruning leaves [2,3,5],[3,2,5].",
-    "Symbolic regression on the whole sparse KAN gives the true equations.",
-    "Symbolic regression recovers the cubic source.",
-]
+# The paper's main claims: in short, and as the ledger words them.
+MAIN_CLAIMS = {
+    "A small KAN fits Lotka-Volterra to a very low loss": (
+        "The 240-parameter KAN-ODE reaches this training loss in 100,000 epochs."
+    ),
+    "That is far below an MLP of the same size": (
+        "The KAN-ODE's training loss is far below the neural ODE's."
+    ),
+    "It matches the MLP's loss in less time": (
+        "The KAN-ODE reaches the neural ODE's final loss in less time."
+    ),
+    "Its loss falls as the fourth power of its size": (
+        "The KAN-ODE's loss falls as the fourth power of its size, until it saturates."
+    ),
+    "Symbolic regression on it gives the true equations": (
+        "Symbolic regression on the whole sparse KAN gives the true equations."
+    ),
+    "Each step towards a formula generalises better": (
+        "Each model generalises better than the one before it."
+    ),
+    "It recovers the hidden source term of Allen-Cahn's PDE": (
+        "Symbolic regression recovers the cubic source."
+    ),
+}
 
 
-def verdict() -> str:
-    """The tally of the ledger, and its main rows."""
+def verdict(*values: str) -> str:
+    """The tally of the ledger, and its main rows with these columns of values."""
     claims = pd.read_csv(CLAIMS, dtype=str)
-    counts = claims.verdict.value_counts()
-    whole, partly, failed = (
-        counts.get(name, 0) for name in ("replicated", "partly", "not replicated")
-    )
+    counts = Counter(claims.verdict)
     tally = (
-        f"Of the paper's {len(claims)} checkable claims, {whole} replicate, {partly} "
-        f"replicate in part and {failed} do not. These are the main ones, with medians "
-        "and ranges over seeds."
-    )
-    main = claims.set_index("claim").loc[MAIN_CLAIMS, ["paper", "ours", "verdict"]]
-    return f"{tally}\n\n" + _table(
-        ["Claim", "Paper", "Ours", "Verdict"], list(main.itertuples())
-    )
+        f"We checked {len(claims)} claims: {counts['replicated']} replicate, "
+        f"{counts['partly']} replicate in part and {counts['not replicated']} do not. "
+        "These are the main ones"
+    ) + (", with medians and ranges over seeds." if values else ".")
+    columns = [*values, "verdict"]
+    main = claims.set_index("claim").loc[list(MAIN_CLAIMS.values()), columns]
+    rows = list(main.set_axis(list(MAIN_CLAIMS)).itertuples())
+    return f"{tally}\n\n" + _table(["Claim", *map(str.capitalize, columns)], rows)
 
 
 def recovery() -> str:
@@ -92,7 +104,7 @@ def speed() -> str:
 def current_readme() -> str:
     """The README as it should be, given the stored results."""
     parts = {
-        "[The replication](book/replication/ledger.ipynb)": verdict(),
+        "[The replication](book/replication/ledger.ipynb)": verdict("paper", "ours"),
         "[Finding equations](book/your-data/sindy.ipynb)": recovery(),
         "[Speed](book/scale/speed.ipynb)": speed(),
     }
