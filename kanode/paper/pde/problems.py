@@ -10,7 +10,12 @@ from numpy.typing import ArrayLike
 from kanode.data.trajectory import Array, Trajectory
 from kanode.dynamics.formula import parse_formula
 from kanode.dynamics.grid import Grid
+from kanode.engines.seam import Solver
 from kanode.model.ode_model import ODEModel
+
+# A run's recorded loss comes from small fixed steps. Many losses are as small as the error of the
+# adaptive steps that trained them, and those steps can change with the processor's rounding.
+RECORDING = Solver(step=0.002)
 
 
 @dataclass(frozen=True, kw_only=True)

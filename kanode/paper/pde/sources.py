@@ -12,7 +12,13 @@ from kanode.engines.seam import Solver
 from kanode.model.ode_model import ODEModel
 from kanode.networks.kan import KAN
 from kanode.paper import published
-from kanode.paper.pde.problems import ALLEN_CAHN_SOURCE, FISHER, SLOW_FISHER, HiddenSource
+from kanode.paper.pde.problems import (
+    ALLEN_CAHN_SOURCE,
+    FISHER,
+    RECORDING,
+    SLOW_FISHER,
+    HiddenSource,
+)
 from kanode.paper.runs import Result, Run, Stage
 from kanode.plots.fields import relative_error
 from kanode.training.adam import Adam
@@ -59,10 +65,10 @@ class SourceRun(Run):
     def compute(self, *earlier: Result) -> Result:
         model, data = self.untrained(), self.problem.data
         history = train(model, data, self.optimiser, solver=self.solver, progress=False)
-        return Result(history.best_loss, [Stage.of(model, history)])
+        return Result(loss(model, data, RECORDING), [Stage.of(model, history)])
 
     def evaluate(self, result: Result, *earlier: Result) -> float:
-        return loss(result.model, self.problem.data, self.solver)
+        return loss(result.model, self.problem.data, RECORDING)
 
     def field(self, result: Result) -> Array:
         data = self.problem.data

@@ -14,7 +14,7 @@ from kanode.errors import ExtrapolationWarning
 from kanode.model.ode_model import ODEModel
 from kanode.networks.kan import KAN
 from kanode.paper import published
-from kanode.paper.pde.problems import ALLEN_CAHN, BURGERS, SCHRODINGER, Snapshots
+from kanode.paper.pde.problems import ALLEN_CAHN, BURGERS, RECORDING, SCHRODINGER, Snapshots
 from kanode.paper.runs import Result, Run, Stage
 from kanode.plots.fields import relative_error
 from kanode.training.adam import Adam
@@ -60,7 +60,7 @@ class Surrogate(Run):
     def untrained(self) -> ODEModel: ...
 
     def evaluate(self, result: Result, *earlier: Result) -> float:
-        return loss(result.model, self.problem.data, self.solver)
+        return loss(result.model, self.problem.data, RECORDING)
 
     def predict(self, result: Result, start: Array, t: Array) -> Array:
         """The field at the times `t`. We leave the range of the data on purpose, so no warning."""
@@ -107,7 +107,7 @@ class WholeRun(Surrogate):
         model, data = self.untrained(), self.problem.data
         options: Any = {"solver": self.solver, "shooting": self.shooting, "progress": False}
         history = train(model, data, self.optimiser, **options)
-        return Result(loss(model, data, self.solver), [Stage.of(model, history)])
+        return Result(loss(model, data, RECORDING), [Stage.of(model, history)])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -131,7 +131,7 @@ class ReducedRun(Surrogate):
         model, data = self.untrained(), self.problem.data
         options: Any = {"seed": self.seed, "solver": self.solver, "progress": False}
         history = train_reduced(model, data, self.reach, **options)
-        return Result(loss(model, data, self.solver), [Stage.of(model, history)])
+        return Result(loss(model, data, RECORDING), [Stage.of(model, history)])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -165,10 +165,10 @@ class ModeRun(Surrogate):
         options: Any = {"solver": self.solver, "shooting": self.shooting, "progress": False}
         history = train(model, data, faint_ridge(self.reach, self.ridge), **options)
         stages = [Stage.of(model, history)]
-        return Result(loss(model, data, self.solver), stages, arrays={"modes": modes})
+        return Result(loss(model, data, RECORDING), stages, arrays={"modes": modes})
 
     def evaluate(self, result: Result, *earlier: Result) -> float:
-        return loss(result.model, self._coordinates(result.arrays["modes"]), self.solver)
+        return loss(result.model, self._coordinates(result.arrays["modes"]), RECORDING)
 
     def predict(self, result: Result, start: Array, t: Array) -> Array:
         modes = result.arrays["modes"]
