@@ -31,10 +31,10 @@ def test_the_recorded_test_loss_covers_only_the_later_times():
 
 
 def test_epochs_to_a_loss_agree_with_the_whole_history():
-    run = replace(kan_run(0), optimiser=kanode.Adam(epochs=400))
+    run = replace(kan_run(0), optimiser=kanode.Adam(lr=1e-2, epochs=400))
     result = run.compute()  # So short a history is not thinned.
     losses = result.stage.loss
-    for level in np.quantile(losses, [0.3, 0.6, 0.9]):
+    for level in [0.9, 0.5, 0.2]:
         first, first_well_below = (np.argmax(losses <= each) + 1 for each in (level, level / 1.05))
         assert first <= measures.epochs_to(result, level) <= first_well_below
     assert measures.epochs_to(result, losses.min() / 2) == np.inf

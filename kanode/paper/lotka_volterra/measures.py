@@ -32,7 +32,7 @@ def parameter_count(result: Result) -> int:
 
 
 def epochs_to(result: Result, loss: float) -> float:
-    """The epochs until the run first reached the next of `LEVELS` below this loss, if it did."""
+    """The epochs until the run first reached a loss of at most 1, rounded down to `LEVELS`."""
     first_epochs, level = result.arrays["first_epochs"], np.searchsorted(-LEVELS, -loss)
     return float(first_epochs[level] + 1) if level < len(first_epochs) else math.inf
 

@@ -86,7 +86,7 @@ def race(seed: int) -> dict[tuple[str, str], LotkaVolterraRun]:
 
     The third recipe checks whether the scripts' tiny start weights decide the result.
     """
-    runs = {}
+    runs: dict[tuple[str, str], LotkaVolterraRun] = {}
     for network, adam in {"KAN": kan_run(seed), "MLP": mlp_run(seed)}.items():
         newton = with_levenberg_marquardt(adam)
         entrants = zip(RECIPES, [adam, newton, replace(newton, init_scale=1.0)], strict=True)
