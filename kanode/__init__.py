@@ -24,6 +24,8 @@ _HOMES = {
     "History": "training.history",
     "train": "training.loop",
     "loss": "training.loop",
+    "train_reduced": "training.reduced",
+    "compare_fields": "plots.fields",
     "sweep": "sweeps",
     "SweepError": "sweeps",
     "fit": "fitting.fit",

@@ -225,3 +225,11 @@ def test_the_compiled_engine_refuses_a_foreign_module():
     model = ODEModel(torch.nn.utils.skip_init(torch.nn.Linear, 1, 1))
     with pytest.raises(kanode.KanodeError, match="only KANs, MLPs and formulas"):
         model.simulate([1], [0, 1], solver=Solver(engine="compiled"))
+
+
+def test_a_node_that_is_zero_up_to_rounding_does_not_stall_the_solver():
+    grid = Grid(-1, 1, 40)
+    start = -np.sin(np.pi * grid.x)
+    start[20] = 7e-13
+    end = ODEModel(known="0.05*u_xx - u*u_x", grid=grid).simulate(start, [0, 1])[-1]
+    assert abs(end[20]) < 1e-9 < end[10]

@@ -93,7 +93,7 @@ class ODEModel(Field):
         starts = self.to_real(start)[None]
         scale = starts if self.seen is None else np.vstack([starts, self.seen[:, : starts.size]])
         bounds = np.array([0, len(t)])
-        segments = Segments(t, input_cubics(t, inputs), bounds, typical_sizes(scale))
+        segments = Segments(t, input_cubics(t, inputs), bounds, typical_sizes(scale, self.cells))
         solver = solver or (COMPILED_SIMULATION if can_compile(self) else TORCH_SIMULATION)
         states = engine_for(self, segments, solver).trajectories(self.get_vector(), starts)
         return self.from_real(states)

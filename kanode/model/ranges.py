@@ -15,9 +15,15 @@ def range_of(values: Array) -> Array:
     return np.stack([np.fmin.reduce(values), np.fmax.reduce(values)])
 
 
-def typical_sizes(values: Array) -> Array:
-    """The largest size in each column. One that is zero or unmeasured borrows from the others."""
+def typical_sizes(values: Array, cells: int = 1) -> Array:
+    """The largest size in each column, or in each field of `cells` columns.
+
+    One that is zero or unmeasured borrows from the others.
+    """
     sizes = np.nan_to_num(np.fmax.reduce(np.abs(values)))
+    if cells == 1 and len(sizes) > MOST_SEPARATE_RANGES:
+        cells = len(sizes)
+    sizes = sizes.reshape(-1, cells).max(axis=1).repeat(cells)
     return np.where(sizes > 1e-13 * sizes.max(), sizes, sizes.max() or 1.0)
 
 

@@ -90,7 +90,9 @@ class Objective:
         )
         times = np.concatenate([run.t for run in runs])
         cubics = np.concatenate([input_cubics(r.t, u) for r, u in zip(runs, inputs, strict=True)])
-        segments = Segments(times[samples], cubics[samples], bounds, typical_sizes(values))
+        segments = Segments(
+            times[samples], cubics[samples], bounds, typical_sizes(values, model.cells)
+        )
         self.engine = engine_for(model, segments, solver)
 
     def _factors(self, weights: Sequence[ArrayLike] | None, states: Sequence[Array]) -> Array:
