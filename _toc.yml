@@ -45,6 +45,7 @@ parts:
       - file: book/reference/notation.md
       - file: book/reference/api.md
       - file: book/reference/command-line.md
+      - file: book/reference/method.md
       - file: book/reference/reproducing.ipynb
       - file: book/reference/contributing.md
       - file: book/reference/bibliography.md

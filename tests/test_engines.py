@@ -233,3 +233,10 @@ def test_a_node_that_is_zero_up_to_rounding_does_not_stall_the_solver():
     start[20] = 7e-13
     end = ODEModel(known="0.05*u_xx - u*u_x", grid=grid).simulate(start, [0, 1])[-1]
     assert abs(end[20]) < 1e-9 < end[10]
+
+
+def test_the_first_failure_among_many_runs_is_the_one_reported():
+    t = np.linspace(0, 1, 30)
+    runs = [Trajectory(t, np.full(30, {20: 2.0, 60: 4.0}.get(i, 0.1))) for i in range(70)]
+    with pytest.raises(kanode.SolveError, match=r"t = 0\.5,"):
+        kanode.loss(ODEModel(known="u**2"), runs)

@@ -1,7 +1,9 @@
 """The Python side of the compiled engine: it owns the memory, and calls the kernels."""
 
+from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -17,8 +19,9 @@ from kanode.engines.compiled.instructions import aligned_zeros
 from kanode.engines.compiled.program import translate
 from kanode.engines.compiled.tsit5 import STAGES, Work
 from kanode.engines.seam import Gradient, Segments, Solver, solve_error
+from kanode.errors import SolveError
 
-TAPE_BYTES = 16 << 20  # Beyond the processor's cache, replaying steps beats storing them.
+TAPE_BYTES = 32 << 20  # Beyond the processor's cache, replaying steps beats storing them.
 LONGEST_WINDOW = 128
 ROWS_PER_CHUNK = 512  # Enough work to be worth handing to a thread.
 MOST_CHUNKS = 32
@@ -124,19 +127,30 @@ class CompiledEngine:
         return self._on_threads(job, works, arrays)
 
     def _on_threads(self, job: Callable[..., Any], works: list[Work], arrays: Any) -> list[Any]:
-        """Each thread has its own memory, and a run of chunks."""
+        """Each thread has its own memory, and takes the next chunk whenever it is free."""
+        waiting, results = deque(range(len(self.chunks))), {}
 
-        def run_share(thread: int) -> list[Any]:
-            first, end = (len(self.chunks) * i // self.threads for i in (thread, thread + 1))
-            return [job(chunk, works[thread], arrays) for chunk in self.chunks[first:end]]
+        def work_through(work: Work) -> None:
+            with suppress(IndexError):  # Nothing is waiting.
+                while True:
+                    index = waiting.popleft()
+                    try:
+                        results[index] = job(self.chunks[index], work, arrays)
+                    except SolveError as error:
+                        results[index] = error
+                        waiting.clear()
 
-        others = [self._pool.submit(run_share, thread) for thread in range(1, self.threads)]
+        others = [self._pool.submit(work_through, work) for work in works[1:]]
         try:
-            results = run_share(0)
+            work_through(works[0])
         finally:
+            waiting.clear()
             for other in others:
-                other.exception()  # Wait, so that no thread still writes when we return.
-        return results + [result for other in others for result in other.result()]
+                other.result()  # Wait, so that no thread still writes when we return.
+        in_order = [results[index] for index in sorted(results)]
+        for failure in (each for each in in_order if isinstance(each, SolveError)):
+            raise failure
+        return in_order
 
     def _failure(self, work: Work) -> Exception:
         clock, sizes = work.clock[0], self.segments.sizes
@@ -161,6 +175,7 @@ class CompiledEngine:
 
     @property
     def _window(self) -> int:
+        """The steps that the tape holds."""
         return min(LONGEST_WINDOW, max(1, TAPE_BYTES // (8 * STAGES * self.program.row)))
 
     def _new_work(self, window: int, logged: int) -> Work:
@@ -177,7 +192,7 @@ class CompiledEngine:
             rtol=float(self.solver.rtol),
             fixed_step=float(self.solver.step or 0),
             window=window,
-            clock=np.zeros(1, tsit5.CLOCK),
+            clock=np.zeros(9, tsit5.CLOCK)[4:5],  # Far from any other thread's cache lines.
             log=np.empty(logged, tsit5.STEP),
             checkpoints=np.empty((logged // window + 1) * size),
             tape=aligned_zeros((STAGES * window + 1) * self.program.row),
