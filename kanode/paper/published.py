@@ -63,7 +63,6 @@ MLP_SLOPE = -2  # The MLPs are said to converge more slowly than this.
 SPARSITY_PENALTY, PRUNING_THRESHOLD = 5e-4, 1e-2
 PRUNED_WIDTH, PRUNED_PARAMETERS = 3, 72
 STRAIGHT_EDGES = 3  # in the first layer of Table A1
-EQ_13 = {"x": "1.495*x - 0.986*x*y", "y": "0.970*x*y - 2.929*y"}
 EQ_13_COEFFICIENTS = {"alpha": 1.495, "beta": 0.986, "gamma": 0.970, "delta": 2.929}
 GENERALISATION_ORDER = ["MLP", "dense KAN", "sparse KAN", "symbolic KAN", "formula"]  # worst first
 TABLE_A1 = {  # by (source, target)
@@ -87,10 +86,9 @@ TABLE_A1_CORRECTED = TABLE_A1 | {("n1", "dx/dt"): "-" + TABLE_A1["n1", "dx/dt"]}
 
 FISHER_EPOCHS = 5_000
 EQ_18 = "0.995311*u*(1.002448 - u)"
-EQ_18_COEFFICIENTS = (0.995311, 1.002448)
 BURGERS_EPOCHS, BURGERS_LEARNING_RATE = 20_000, 0.01
-BURGERS_WIDTHS, BURGERS_GRID = (51, 10, 51), 5
-SCHRODINGER_WIDTHS, SCHRODINGER_GRID = (402, 10, 402), 10
+BURGERS_GRID = 5
+SCHRODINGER_GRID = 10
 
 # Appendix B
 
@@ -113,9 +111,8 @@ SMALL_KAN_LOSS = 1e-6  # said to be beaten with at most one hidden node and a gr
 # Appendix C: Allen-Cahn
 
 ALLEN_CAHN_TARGET_LOSS, ALLEN_CAHN_EPOCHS = 1e-7, 65_000
-ALLEN_CAHN_SURROGATE_WIDTHS, ALLEN_CAHN_SURROGATE_GRID = (41, 10, 41), 10
+ALLEN_CAHN_SURROGATE_GRID = 10
 EQ_C5 = "(5.0015 - 5.0021*u**2)*u"
-EQ_C5_COEFFICIENTS = (5.0015, 5.0021)
 TABLE_C1 = [  # complexity, loss, equation
     (1, 9.1219e-1, "u"),
     (3, 6.5775e-1, "1.8526*u"),

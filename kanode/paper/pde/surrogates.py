@@ -32,10 +32,10 @@ GRIDS = {
 ADAM = {  # The paper gives the first. The other rates are the scripts', and the epochs ours.
     BURGERS.name: Adam(lr=published.BURGERS_LEARNING_RATE, epochs=published.BURGERS_EPOCHS),
     # At a constant rate this loss wanders, so the rate falls as training goes on.
-    SCHRODINGER.name: Adam(lr=1e-3, epochs=6_000, final_lr=2e-5),
+    SCHRODINGER.name: Adam(lr=1e-3, epochs=12_000, final_lr=2e-5),
     ALLEN_CAHN.name: Adam(lr=1e-2, epochs=20_000, target_loss=1e-9),
 }
-WIDE_SOLVER = Solver(rtol=1e-3, atol=1e-3)  # For training only: a tight one takes minutes more.
+WIDE_SOLVER = Solver(rtol=1e-3, atol=1e-4)  # For training only: a tight one takes minutes more.
 
 # Our recipe's one setting is chosen on the same equations from other starts. It is the
 # reach with the least mean error in `controls.rehearsal_table`.
@@ -212,11 +212,13 @@ def rehearsal_runs(problem: Snapshots) -> list[ModeRun]:
 def variations() -> dict[str, Surrogate]:
     """Other ways to the Schrödinger surrogate, each with seed 0. They choose nothing."""
     restarts = Shooting(window=1)
-    whole = paper_run(SCHRODINGER, 0)
+    whole, brief = paper_run(SCHRODINGER, 0), replace(ADAM[SCHRODINGER.name], epochs=6_000)
     small = ModeRun(problem=SCHRODINGER, grid=whole.grid, reach=REACH[SCHRODINGER.name])
     return {
         "the paper's recipe": whole,
-        "the paper's, with multiple shooting": replace(whole, shooting=restarts),
+        f"the paper's, with multiple shooting, for {brief.epochs:,} epochs": replace(
+            whole, optimiser=brief, shooting=restarts
+        ),
         "modes, two layers, no scaling down": replace(
             small, hidden=(HIDDEN,), reach=3, init_scale=1
         ),
