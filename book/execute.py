@@ -46,6 +46,8 @@ def execute(source: Path, retrain: bool = False) -> float:
             parameters={"retrain": True} if retrain and can_retrain else None,
             cwd=source.parent,
             progress_bar=False,
+            # Shutting down interrupts the kernel, which would log that as an error.
+            extra_arguments=["--IPKernelApp.log_level=CRITICAL"],
             config=Config(KernelManager={"transport": "ipc", "ip": f"{folder}/kernel"}),
         )
     nbformat.write(with_outputs(notebook, executed), source.with_suffix(".ipynb"))

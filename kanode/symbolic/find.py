@@ -52,7 +52,7 @@ def find_formula(
     findings.notes = time_notes(runs)
     if model is not None:
         findings.network_r2 = simulated_r_squared(base, runs)
-        if 1 - (findings.r2 or 0) > 2 * (1 - findings.network_r2) + 0.02:
+        if 1 - (findings.r2 or 0) > 2 * (1 - findings.network_r2) + 0.05:
             findings.cautions.append(
                 f"The formula (R² = {findings.r2:.3f}) is much worse than the network "
                 f"(R² = {findings.network_r2:.3f}): the true law may need other kinds of term."

@@ -23,7 +23,8 @@ def smooth(t: Array, y: Array, weights: Array | None = None) -> Smoothed:
 
     The penalty is the one of greatest restricted likelihood (REML). For clean data that is
     nearly none, and the spline interpolates. REML can take a few sharp peaks for noise, so a
-    smaller penalty wins if cross-validation (GCV) clearly prefers it. Every matrix is banded, so the cost is linear.
+    smaller penalty wins if cross-validation (GCV) clearly prefers it. Every matrix is banded,
+    so the cost is linear.
     """
     known = ~np.isnan(y)
     distinct = np.unique(t[known])
