@@ -1,6 +1,6 @@
 """The seam between training and solving: what an engine is given, and what it answers."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
@@ -60,7 +60,7 @@ class Segments(NamedTuple):
 class Gradient(NamedTuple):
     loss: float
     states: Array
-    parameters: Array
+    numbers: Array  # Zero for any number that is not a parameter.
     starts: Array
 
 
@@ -68,15 +68,24 @@ class Engine(Protocol):
     """Solves the segments from `starts`, with the field's trainable parameters set as given.
 
     Each method raises `SolveError` if a solve fails. Arrays may be reused by the next call.
+
+    An engine keeps the parameters among its *numbers*, in the order that suits it. On a wide network
+    the reordering would cost a tenth of an epoch, so `differentiator` takes the numbers instead.
     """
+
+    numbers: Array
+    places: Array  # Where each parameter lies among them.
 
     def trajectories(self, parameters: Array, starts: Array) -> Array:
         """The state in each row."""
 
-    def gradient(
-        self, parameters: Array, starts: Array, targets: Array, weights: Array
-    ) -> Gradient:
-        """The sum of (weights * (states - targets))**2, and its gradients."""
+    def differentiator(
+        self, numbers: Array, starts: Array, targets: Array, weights: Array
+    ) -> Callable[[], Gradient]:
+        """A function that gives the sum of (weights * (states - targets))**2, and its gradients.
+
+        It reads these arrays at each call, so change them in place between calls.
+        """
 
     def sensitivities(
         self, parameters: Array, starts: Array, rows: int, by_starts: bool
@@ -86,6 +95,13 @@ class Engine(Protocol):
         The Jacobian's shape is (rows, states, columns). Its columns are the parameters and, at
         least if `by_starts`, the start of the row's own segment.
         """
+
+
+def aligned_zeros(count: int) -> Array:
+    """Zeros that start on a cache line, so that no load of four numbers straddles two."""
+    spare = np.zeros(count + 8)
+    start = -spare.ctypes.data % 64 // 8
+    return spare[start : start + count]
 
 
 def solve_error(

@@ -1,6 +1,7 @@
 """The torchdiffeq engine: any torch module on any device."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -24,6 +25,8 @@ class TorchEngine:
         self.field, self.segments, self.solver = field, segments, solver
         self.like = next(field.parameters(), torch.zeros((), dtype=torch.float64)).detach()
         self.parameters = field.trainable()
+        self.numbers = field.get_vector()
+        self.places = np.arange(len(self.numbers))
         self.tries = solver.tries(segments)
         self.evaluations_left = 0
         precision = 10 * torch.finfo(self.like.dtype).eps
@@ -38,8 +41,13 @@ class TorchEngine:
         with torch.no_grad():
             return _as_array(self._solve_all(parameters, self.like.new_tensor(starts)))
 
+    def differentiator(
+        self, numbers: Array, starts: Array, targets: Array, weights: Array
+    ) -> Callable[[], Gradient]:
+        return partial(self._gradient, numbers, starts, targets, weights)
+
     @torch.enable_grad()
-    def gradient(
+    def _gradient(
         self, parameters: Array, starts: Array, targets: Array, weights: Array
     ) -> Gradient:
         first_states = self.like.new_tensor(starts).requires_grad_()

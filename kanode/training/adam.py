@@ -43,12 +43,14 @@ class Adam:
             check_positive("final_lr", self.final_lr)
 
     def run(self, objective: Objective) -> Iterator[Epoch]:
-        unknowns, previous = objective.initial.copy(), objective.initial.copy()
-        moments = np.zeros((2, len(unknowns)))
-        l1 = self.l1 * objective.is_weight
+        unknowns = objective.pack(objective.initial)  # The padding has no gradient, so it stays.
+        loss_and_gradient = objective.differentiator(unknowns)
+        memory, l1 = np.zeros((3, len(unknowns))), np.zeros(len(unknowns))
+        l1[objective.places] = self.l1 * objective.is_weight
+        mean, _, previous = memory
         decay = ((self.final_lr or self.lr) / self.lr) ** (1 / self.epochs)
         caution = 1.0  # Shrinks the rate after a failure, and then slowly recovers.
-        loss, gradient = objective.loss_and_gradient(unknowns)
+        loss, gradient = loss_and_gradient()
         failures = 0
         for step in count(1):
             penalty = 0.0
@@ -57,12 +59,11 @@ class Adam:
                 gradient += l1 * np.sign(unknowns)
             yield unknowns, loss, loss + penalty, failures
 
-            unknowns, previous = previous, unknowns
-            rate = self.lr * decay**step * caution
-            _take_step(previous, gradient, moments, float(rate), step, unknowns)
-            for failures in count():
+            _take_step(unknowns, gradient, memory, float(self.lr * decay**step * caution), step)
+            failures = 0
+            while True:
                 try:
-                    loss, gradient = objective.loss_and_gradient(unknowns)
+                    loss, gradient = loss_and_gradient()
                     if math.isfinite(loss):
                         break
                 except SolveError:
@@ -70,17 +71,17 @@ class Adam:
                 if failures == MOST_RETREATS:
                     return
                 unknowns[:] = (unknowns + previous) / 2
-                moments[0], caution = 0, caution / 2
-            caution = min(1.0, caution * 1.05)
+                mean[:], caution, failures = 0, caution / 2, failures + 1
+            if caution < 1:
+                caution = min(1.0, caution * 1.05)
 
 
 @entry_point
-def _take_step(
-    old: Vector, gradient: Vector, moments: Matrix, rate: float, step: int, new: Vector
-) -> None:
-    mean, square = moments[0], moments[1]
+def _take_step(unknowns: Vector, gradient: Vector, memory: Matrix, rate: float, step: int) -> None:
+    mean, square, previous = memory[0], memory[1], memory[2]
     mean_scale, square_scale = rate / (1 - BETA1**step), 1 / (1 - BETA2**step)
-    for i in range(len(old)):
+    for i in range(len(unknowns)):
         mean[i] = BETA1 * mean[i] + (1 - BETA1) * gradient[i]
         square[i] = BETA2 * square[i] + (1 - BETA2) * gradient[i] ** 2
-        new[i] = old[i] - mean_scale * mean[i] / (math.sqrt(square_scale * square[i]) + EPSILON)
+        previous[i] = unknowns[i]
+        unknowns[i] -= mean_scale * mean[i] / (math.sqrt(square_scale * square[i]) + EPSILON)

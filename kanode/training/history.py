@@ -7,7 +7,7 @@ from typing import Protocol
 from kanode.data.trajectory import Array
 from kanode.training.objective import Objective
 
-# The unknowns, their loss, the loss plus any penalty, and the failed solves on the way there.
+# The packed unknowns, their loss, the loss plus any penalty, and the failed solves on the way.
 Epoch = tuple[Array, float, float, int]
 
 

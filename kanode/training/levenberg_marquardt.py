@@ -50,7 +50,7 @@ class LevenbergMarquardt:
         with one_thread():
             total = loss + ridge @ (unknowns - prior) ** 2
             while True:
-                yield unknowns, loss, total, failures
+                yield objective.pack(unknowns), loss, total, failures
                 recent.append(total)
                 if len(recent) > self.patience and total >= recent[0] * (1 - self.tolerance):
                     return

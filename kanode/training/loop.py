@@ -86,7 +86,7 @@ def minimise(
     """
     losses: list[float] = []
     scores: dict[int, float] = {}
-    best, least, best_epoch = objective.initial, math.inf, 0
+    best, least, best_epoch = objective.pack(objective.initial), math.inf, 0
     failed_steps, stopped, target = 0, "stalled", optimiser.target_loss
     began = shown = time.perf_counter()
     epochs: Any = optimiser.run(objective)
@@ -94,14 +94,14 @@ def minimise(
     try:
         with closing(epochs):
             for epoch, step in enumerate(islice(epochs, optimiser.epochs)):
-                unknowns, current, total, failures = step
+                packed, current, total, failures = step
                 losses.append(current)
                 failed_steps += failures
                 if total < least:
-                    best, least, best_epoch = unknowns.copy(), total, epoch
+                    best[:], least, best_epoch = packed, total, epoch
                 if score and epoch % score_every == 0:
-                    scores[epoch] = score(unknowns[: objective.parameter_count])
-                if bar and time.perf_counter() > shown + 0.2:
+                    scores[epoch] = score(packed[objective.engine.places])
+                if progress and time.perf_counter() > shown + 0.2:
                     shown = time.perf_counter()
                     bar.set_postfix_str(f"loss {current:.2e}", refresh=False)
                     bar.update(epoch + 1 - bar.n)
@@ -118,6 +118,7 @@ def minimise(
     finally:
         if bar:
             bar.close()
+        best = best[objective.places]
         objective.install(best)
     if stopped == "stalled" and len(losses) == optimiser.epochs:
         stopped = "epochs"

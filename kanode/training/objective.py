@@ -1,6 +1,6 @@
 """The loss: the mean squared error of the simulation, over the values that were measured."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +10,7 @@ from kanode.data.gaps import filled
 from kanode.data.trajectory import Array, Trajectory
 from kanode.dynamics.inputs import input_cubics
 from kanode.engines.choice import engine_for
-from kanode.engines.seam import Segments, Solver
+from kanode.engines.seam import Segments, Solver, aligned_zeros
 from kanode.errors import KanodeError
 from kanode.model.ode_model import ODEModel
 from kanode.model.ranges import range_of, typical_sizes
@@ -94,6 +94,8 @@ class Objective:
             times[samples], cubics[samples], bounds, typical_sizes(values, model.cells)
         )
         self.engine = engine_for(model, segments, solver)
+        after_numbers = len(self.engine.numbers) + np.arange(self.free_count)
+        self.places = np.concatenate([self.engine.places, after_numbers])  # See `pack`.
 
     def _factors(self, weights: Sequence[ArrayLike] | None, states: Sequence[Array]) -> Array:
         try:
@@ -105,12 +107,19 @@ class Objective:
             raise KanodeError("weights must be finite.")
         return np.tile(factors, 1 + self.model.complex_states)
 
+    def pack(self, unknowns: Array) -> Array:
+        """The unknowns in the engine's own layout: its numbers, and then the free start values."""
+        packed = aligned_zeros(len(self.engine.numbers) + self.free_count)
+        packed[: len(self.engine.numbers)] = self.engine.numbers
+        packed[self.places] = unknowns
+        return packed
+
     def _split(self, unknowns: Array) -> tuple[Array, Array]:
         if not self.free_count:
             return unknowns, self.starts
-        self.starts[self.free] = unknowns[self.parameter_count :]
+        self.starts[self.free] = unknowns[-self.free_count :]
         self.targets[self.cuts.joins] = self.starts[self.joined_segments]
-        return unknowns[: self.parameter_count], self.starts
+        return unknowns[: -self.free_count], self.starts
 
     def residuals(self, unknowns: Array) -> Array:
         """The weighted errors, one row for each output time. The loss is the sum of squares."""
@@ -121,16 +130,24 @@ class Objective:
         return float(np.einsum("i,i", residuals, residuals))
 
     def loss_and_gradient(self, unknowns: Array) -> tuple[float, Array]:
-        parameters, starts = self._split(unknowns)
-        loss, states, by_parameters, by_starts = self.engine.gradient(
-            parameters, starts, self.targets, self.weights
-        )
-        if not self.free_count:
-            return loss, by_parameters
-        joins = self.cuts.joins  # There the target is itself an unknown: the next start.
-        jumps = states[joins] - self.targets[joins]
-        by_starts[self.joined_segments] -= 2 * self.weights[joins] ** 2 * jumps
-        return loss, np.concatenate([by_parameters, by_starts[self.free]])
+        loss, gradient = self.differentiator(self.pack(unknowns))()
+        return loss, gradient[self.places]
+
+    def differentiator(self, packed: Array) -> Callable[[], tuple[float, Array]]:
+        """A function that gives the loss and its packed gradient, for what `packed` then holds."""
+        differentiate = self.engine.differentiator(*self._split(packed), self.targets, self.weights)
+
+        def loss_and_gradient() -> tuple[float, Array]:
+            self._split(packed)
+            loss, states, by_numbers, by_starts = differentiate()
+            if not self.free_count:
+                return loss, by_numbers
+            joins = self.cuts.joins  # There the target is itself an unknown: the next start.
+            jumps = states[joins] - self.targets[joins]
+            by_starts[self.joined_segments] -= 2 * self.weights[joins] ** 2 * jumps
+            return loss, np.concatenate([by_numbers, by_starts[self.free]])
+
+        return loss_and_gradient
 
     def jacobian(self, unknowns: Array) -> Iterator[JacobianBlock]:
         """The residuals that count and their Jacobian, a block of rows at a time."""

@@ -3,8 +3,8 @@
 from kanode.engines.compiled.instructions import Program
 from kanode.engines.compiled.interpreter import add_weight_gradients, push, reverse
 from kanode.engines.compiled.jit import inlined, kernel
-from kanode.engines.compiled.lanes import LANES, Pointer, at, clear, copy, load, spread, store
-from kanode.engines.compiled.tsit5 import STAGES, A, Work, add_stages, row_scratch, take_step
+from kanode.engines.compiled.lanes import LANES, Pointer, at, clear, copy, filled, load, store
+from kanode.engines.compiled.tsit5 import BATCH, STAGES, A, Work, add_stages, row_scratch, take_step
 
 
 @kernel
@@ -37,16 +37,16 @@ def reverse_step(program: Program, work: Work, number: int, gradient: Pointer) -
         clear(row_adjoint, program.nodes)
         add_stages(rate, h, column, STAGES, later, size, STAGES - stage, size, rate)
         row = at(work.tape, (place * STAGES + stage) * program.row)
-        reverse(program.instructions, at(work.numbers, 0), row, row_adjoint, gradient)
+        reverse(program.instructions, at(work.numbers, 0), row, row_adjoint, at(work.pulls, (place % BATCH * STAGES + stage) * program.pulls), gradient)
         copy(at(stages, stage * size), row_adjoint, size)
     for i in range(0, size, LANES):
-        total = spread(0.0)
+        total = filled(0.0, 1)
         for stage in range(STAGES + 1):
             total += load(stages, stage * size + i)
         store(state_adjoint(program, work), i, total)
-    if place == 0:
-        rows = STAGES * min(work.window, steps - number)
-        add_weight_gradients(program.instructions, at(work.tape, 0), program.row, rows, gradient)
+    if place % BATCH == 0:
+        rows = STAGES * min(BATCH, work.window - place, steps - number)
+        add_weight_gradients(program.instructions, at(work.tape, place * STAGES * program.row), at(work.pulls, 0), rows, gradient)
 
 
 @kernel

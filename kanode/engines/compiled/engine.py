@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -15,10 +14,9 @@ from numpy import ascontiguousarray as contiguous
 from kanode.data.trajectory import Array
 from kanode.dynamics.field import Field
 from kanode.engines.compiled import sweeps, tsit5
-from kanode.engines.compiled.instructions import aligned_zeros
 from kanode.engines.compiled.program import translate
 from kanode.engines.compiled.tsit5 import STAGES, Work
-from kanode.engines.seam import Gradient, Segments, Solver, solve_error
+from kanode.engines.seam import Gradient, Segments, Solver, aligned_zeros, solve_error
 from kanode.errors import SolveError
 
 TAPE_BYTES = 32 << 20  # Beyond the processor's cache, replaying steps beats storing them.
@@ -44,6 +42,7 @@ class CompiledEngine:
 
     def __init__(self, field: Field, segments: Segments, solver: Solver) -> None:
         self.program, self.numbers, self.scratch_size = translate(field)
+        self.places = self.program.places
         segments = segments._replace(bounds=segments.bounds.astype(np.int64))
         self.segments, self.solver = segments, solver
         self.tries = tries = solver.tries(segments)
@@ -61,29 +60,54 @@ class CompiledEngine:
         self.threads = min(count, torch.get_num_threads())
 
     def trajectories(self, parameters: Array, starts: Array) -> Array:
-        self._each_chunk(self._solve, self._forward_work, self._checked(parameters, starts))
+        starts = self._install(parameters, starts)
+
+        def solve(chunk: Chunk, work: Work) -> None:
+            own, bounds, tries = chunk
+            if sweeps.trajectories(self.program, work, bounds, tries, starts[own], self.states):
+                raise self._failure(work)
+
+        self._each_chunk(solve, self._forward_work)
         return self.states
 
-    def gradient(
-        self, parameters: Array, starts: Array, targets: Array, weights: Array
-    ) -> Gradient:
-        if not targets.shape == weights.shape == self.states.shape:
-            raise ValueError(f"targets and weights must have the shape {self.states.shape}")
-        arrays = self._checked(parameters, starts) + (
-            contiguous(targets, float),
-            contiguous(weights, float),
-        )
-        parts = self._each_chunk(self._differentiate, self._reverse_work, arrays)
-        loss, by_parameters = parts[0]
-        for more_loss, more_gradient in parts[1:]:
-            loss += more_loss
-            by_parameters += more_gradient
-        return Gradient(loss, self.states, by_parameters, self.by_starts)
+    def differentiator(
+        self, numbers: Array, starts: Array, targets: Array, weights: Array
+    ) -> Callable[[], Gradient]:
+        arrays = numbers, starts, targets, weights
+        for array, like in zip(arrays, (self.numbers, self.by_starts, self.states, self.states)):
+            if array.shape != like.shape or array.dtype != float or not array.flags.c_contiguous:
+                raise ValueError("the arrays do not fit this field and its segments")
+        program, states, by_starts = self.program, self.states, self.by_starts
+        works = [work._replace(numbers=numbers) for work in self._reverse_work]
+        work, (_, bounds, tries) = works[0], self.chunks[0]
+
+        def at_once() -> Gradient:
+            failed, loss = sweeps.gradients(
+                program, work, bounds, tries, starts, states, targets, weights, by_starts
+            )
+            if failed:
+                raise self._failure(work)
+            return Gradient(loss, states, work.gradient, by_starts)
+
+        def one_chunk(chunk: Chunk, work: Work) -> tuple[float, Array]:
+            own, bounds, tries = chunk
+            failed, loss = sweeps.gradients(
+                program, work, bounds, tries, starts[own], states, targets, weights, by_starts[own]
+            )
+            if failed:
+                raise self._failure(work)
+            return loss, work.gradient.copy()
+
+        def in_chunks() -> Gradient:
+            losses, gradients = zip(*self._each_chunk(one_chunk, works), strict=True)
+            return Gradient(sum(losses), states, sum(gradients), by_starts)
+
+        return at_once if len(self.chunks) == 1 else in_chunks
 
     def sensitivities(
         self, parameters: Array, starts: Array, rows: int, by_starts: bool
     ) -> Iterator[tuple[Array, Array]]:
-        parameters, starts = self._checked(parameters, starts)
+        starts = self._install(parameters, starts)
         work, (total, count) = self._reverse_work[0], self.states.shape
         opens, first_rows = np.zeros(total, np.int64), self.segments.bounds[:-1]
         opens[first_rows], self.states[first_rows] = self.tries, starts
@@ -91,54 +115,35 @@ class CompiledEngine:
         out = np.empty((min(rows, total) + 1, count, len(parameters) + (0 if forwards else count)))
         for first in range(0, total, rows):
             block, states = out[: min(rows, total - first) + 1], self.states
-            if sweeps.sensitivities(self.program, work, first, opens, parameters, states, block):
+            if sweeps.sensitivities(self.program, work, first, opens, states, block):
                 raise self._failure(work)
             out[0] = block[-1]
             yield states[first : first + rows], block[1:]
 
-    def _checked(self, parameters: Array, starts: Array) -> tuple[Array, Array]:
-        """The kernels trust the types and sizes that they are given."""
-        if parameters.shape != self.program.places.shape or starts.shape != self.by_starts.shape:
+    def _install(self, parameters: Array, starts: Array) -> Array:
+        """Take these parameters. The kernels trust the types and sizes that they are given."""
+        if parameters.shape != self.places.shape or starts.shape != self.by_starts.shape:
             raise ValueError("the parameters or the starts do not fit this field and its segments")
-        return contiguous(parameters, float), contiguous(starts, float)
+        self.numbers[self.places] = parameters
+        return contiguous(starts, float)
 
-    def _solve(self, chunk: Chunk, work: Work, arrays: tuple[Array, ...]) -> None:
-        (own, bounds, tries), (parameters, starts), states = chunk, arrays, self.states
-        if sweeps.trajectories(self.program, work, bounds, tries, parameters, starts[own], states):
-            raise self._failure(work)
-
-    def _differentiate(
-        self, chunk: Chunk, work: Work, arrays: tuple[Array, ...]
-    ) -> tuple[float, Array]:
-        (own, bounds, tries), (parameters, starts, targets, weights) = chunk, arrays
-        by_parameters = np.empty(len(parameters))
-        failed, loss = sweeps.gradients(
-            self.program, work, bounds, tries, parameters, starts[own], self.states,
-            targets, weights, by_parameters, self.by_starts[own],
-        )  # fmt: skip
-        if failed:
-            raise self._failure(work)
-        return loss, by_parameters
-
-    def _each_chunk(self, job: Callable[..., Any], works: list[Work], arrays: Any) -> list[Any]:
-        """Run the job on every chunk."""
-        if len(self.chunks) == 1:
-            return [job(self.chunks[0], works[0], arrays)]
-        return self._on_threads(job, works, arrays)
-
-    def _on_threads(self, job: Callable[..., Any], works: list[Work], arrays: Any) -> list[Any]:
+    def _each_chunk(self, job: Callable[[Chunk, Work], Any], works: list[Work]) -> list[Any]:
         """Each thread has its own memory, and takes the next chunk whenever it is free."""
+        if len(works) == 1:
+            return [job(chunk, works[0]) for chunk in self.chunks]
         waiting, results = deque(range(len(self.chunks))), {}
 
         def work_through(work: Work) -> None:
-            with suppress(IndexError):  # Nothing is waiting.
-                while True:
+            while True:
+                try:
                     index = waiting.popleft()
-                    try:
-                        results[index] = job(self.chunks[index], work, arrays)
-                    except SolveError as error:
-                        results[index] = error
-                        waiting.clear()
+                except IndexError:
+                    return
+                try:
+                    results[index] = job(self.chunks[index], work)
+                except SolveError as error:
+                    results[index] = error
+                    waiting.clear()
 
         others = [self._pool.submit(work_through, work) for work in works[1:]]
         try:
@@ -179,13 +184,12 @@ class CompiledEngine:
         return min(LONGEST_WINDOW, max(1, TAPE_BYTES // (8 * STAGES * self.program.row)))
 
     def _new_work(self, window: int, logged: int) -> Work:
-        size, numbers = self.program.size, aligned_zeros(len(self.numbers))
-        numbers[:] = self.numbers
+        size = self.program.size
         atol = np.ones(size)
         atol[self.program.slots] = self.solver.atol * self.segments.sizes
         return Work(
-            numbers=numbers,
-            gradient=aligned_zeros(len(numbers)),
+            numbers=self.numbers,
+            gradient=aligned_zeros(len(self.numbers)),
             times=contiguous(self.segments.times, float),
             inputs=contiguous(self.inputs, float),
             atol=atol,
@@ -196,5 +200,6 @@ class CompiledEngine:
             log=np.empty(logged, tsit5.STEP),
             checkpoints=np.empty((logged // window + 1) * size),
             tape=aligned_zeros((STAGES * window + 1) * self.program.row),
+            pulls=aligned_zeros(tsit5.BATCH * STAGES * self.program.pulls),
             scratch=aligned_zeros((STAGES + 1) * size + self.scratch_size),
         )

@@ -5,7 +5,7 @@ from typing import Any
 
 from kanode.engines.compiled import instructions as codes
 from kanode.engines.compiled.jit import inlined
-from kanode.engines.compiled.lanes import LANES, Lanes, Pointer, at, copy, load, spread, store
+from kanode.engines.compiled.lanes import LANES, Lanes, Pointer, at, copy, filled, load, store
 
 
 @inlined
@@ -47,7 +47,7 @@ def in_lanes(op: Any) -> bool:
 @inlined
 def slopes_in_lanes(op: Any, row: Pointer, i: int) -> tuple[Lanes, Lanes]:
     if op.code == codes.ADD:
-        return spread(1.0), spread(1.0)
+        return filled(1.0, 1), filled(1.0, 1)
     return load(row, op.b + i), load(row, op.a + i)
 
 

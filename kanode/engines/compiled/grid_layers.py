@@ -6,7 +6,8 @@ The blocks run through all the cells of one input, and then those of the next.
 from typing import Any
 
 from kanode.engines.compiled.jit import inlined
-from kanode.engines.compiled.lanes import LANES, Pointer, at, load, spread, store, totals
+from kanode.engines.compiled.lanes import LANES, Pointer, add_to, at, filled, load, load_tile, store
+from kanode.engines.compiled.pairs import sum_by_output
 
 
 @inlined
@@ -22,11 +23,11 @@ def mix(op: Any, numbers: Pointer, row: Pointer, slopes: Pointer) -> None:
     (blocks, inputs, per_edge), features = shape(op), at(row, op.features)
     for output in range(op.outputs):
         for cells in range(blocks):
-            total = spread(numbers[op.bias + output])
+            total = filled(numbers[op.bias + output], 1)
             for source in range(inputs):
                 block = source * blocks + cells
                 weights = at(numbers, op.numbers + output * op.width + source * per_edge)
-                slope = spread(0.0)
+                slope = filled(0.0, 1)
                 for kind in range(op.kinds):
                     total += weights[kind] * load(features, (block * op.kinds + kind) * LANES)
                     slope += weights[kind] * load(slopes, (block * op.kinds + kind) * LANES)
@@ -50,16 +51,12 @@ def reverse(op: Any, row: Pointer, adjoint: Pointer, gradient: Pointer) -> None:
                 store(x, i, load(x, i) + load(pulls, i) * load(slopes, i))
             weights = at(gradient, op.numbers + output * op.width + source * per_edge)
             for kind in range(0, op.kinds, LANES):  # Any overrun lands on padding.
-                a = b = c = d = spread(0.0)
+                sums = filled(0.0, 4)
                 for cells in range(blocks):
                     pull = load(pulls, cells * LANES)
                     features = at(row, op.features + ((first + cells) * op.kinds + kind) * LANES)
-                    a, b = a + pull * load(features, 0), b + pull * load(features, LANES)
-                    c, d = (
-                        c + pull * load(features, 2 * LANES),
-                        d + pull * load(features, 3 * LANES),
-                    )
-                store(weights, kind, load(weights, kind) + totals(a, b, c, d))
+                    sums += pull * load_tile(features, LANES, 4)
+                add_to(at(weights, kind), sum_by_output(sum_by_output(sums)))
 
 
 @inlined
@@ -67,7 +64,7 @@ def push(op: Any, row: Pointer, tangent: Pointer, place: int) -> None:
     blocks, inputs, per_edge = shape(op)
     for output in range(op.outputs):
         for cells in range(blocks):
-            total = spread(1.0 if place == op.bias + output else 0.0)
+            total = filled(1.0 if place == op.bias + output else 0.0, 1)
             for source in range(inputs):
                 block = source * blocks + cells
                 slope = load(row, op.slopes + (output * op.blocks + block) * LANES)

@@ -32,6 +32,11 @@ INSTRUCTION = np.dtype(
         ("cells", "i8"),
         # The rest describe a layer.
         ("blocks", "i8"),  # Its inputs, in blocks of four lanes.
+        ("pairs", "i8"),
+        ("tile", "i8"),
+        ("tiles", "i8"),
+        ("row", "i8"),
+        ("all_pulls", "i8"),
         ("outputs", "i8"),
         ("kinds", "i8"),  # The features of each input.
         ("features", "i8"),  # Where those are kept.
@@ -41,6 +46,7 @@ INSTRUCTION = np.dtype(
         ("grid", "i8"),
         ("softsign", "i8"),
         ("sharpness", "f8"),
+        ("per_unit", "f8"),
         ("ratio_step", "f8"),
     ],
     align=True,
@@ -53,15 +59,10 @@ class Program(NamedTuple):
 
     instructions: Instructions
     places: Indices  # Where each trainable parameter lies among the numbers.
+    fixed: Indices  # Where the other numbers lie.
     slots: Indices  # Where each state lies in a row. The states come first, and then their rates.
     size: int  # The length of the padded state.
     cells: int  # The length of one padded value. The inputs follow the rates, one value each.
     nodes: int  # The length of the part of a row before the features and slopes.
     row: int
-
-
-def aligned_zeros(count: int) -> Array:
-    """Zeros that start on a cache line, so that no load of four lanes straddles two."""
-    spare = np.zeros(count + 8)
-    start = -spare.ctypes.data % 64 // 8
-    return spare[start : start + count]
+    pulls: int

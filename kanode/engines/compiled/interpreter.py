@@ -6,15 +6,14 @@ An `adjoint` or a `tangent` is laid out like the nodes of a row, and a `gradient
 from kanode.engines.compiled import formulas, grid_layers, layers
 from kanode.engines.compiled.instructions import NUMBER, Instructions
 from kanode.engines.compiled.jit import kernel
-from kanode.engines.compiled.lanes import Pointer, loops_as_written, snapshot
+from kanode.engines.compiled.lanes import Pointer, loops_as_written
 
 
 @kernel
 def evaluate(instructions: Instructions, numbers: Pointer, row: Pointer, scratch: Pointer) -> None:
     """Fill in a row, given the state and the inputs at its start."""
     loops_as_written()
-    for instruction in instructions:
-        op = snapshot(instruction)
+    for op in instructions:
         if op.code >= NUMBER:
             formulas.evaluate(op, numbers, row)
             continue
@@ -27,7 +26,7 @@ def evaluate(instructions: Instructions, numbers: Pointer, row: Pointer, scratch
 
 @kernel
 def reverse(
-    instructions: Instructions, numbers: Pointer, row: Pointer, adjoint: Pointer, gradient: Pointer
+    instructions: Instructions, numbers: Pointer, row: Pointer, adjoint: Pointer, pulls: Pointer, gradient: Pointer
 ) -> None:
     """Pull the adjoint of a row's rate back to its state, and add to the gradient.
 
@@ -35,24 +34,23 @@ def reverse(
     """
     loops_as_written()
     for index in range(len(instructions) - 1, -1, -1):
-        op = snapshot(instructions[index])
+        op = instructions[index]
         if op.code >= NUMBER:
             formulas.reverse(op, numbers, row, adjoint, gradient)
         elif op.cells == 1:
-            layers.reverse(op, numbers, row, adjoint)
+            layers.reverse(op, numbers, row, adjoint, pulls)
         else:
             grid_layers.reverse(op, row, adjoint, gradient)
 
 
 @kernel
 def add_weight_gradients(
-    instructions: Instructions, rows: Pointer, stride: int, count: int, gradient: Pointer
+    instructions: Instructions, rows: Pointer, pulls: Pointer, count: int, gradient: Pointer
 ) -> None:
     loops_as_written()
-    for instruction in instructions:
-        op = snapshot(instruction)
+    for op in instructions:
         if op.code < NUMBER and op.cells == 1:
-            layers.add_weight_gradients(op, rows, stride, count, gradient)
+            layers.add_weight_gradients(op, rows, pulls, count, gradient)
 
 
 @kernel
@@ -61,8 +59,7 @@ def push(
 ) -> None:
     """On a grid, carry d(state)/d(the number at `place`) forward to d(rate)."""
     loops_as_written()
-    for instruction in instructions:
-        op = snapshot(instruction)
+    for op in instructions:
         if op.code >= NUMBER:
             formulas.push(op, numbers, row, tangent, place)
         else:

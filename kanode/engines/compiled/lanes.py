@@ -1,9 +1,10 @@
-"""Arithmetic on four numbers at once, for Numba.
+"""Arithmetic on many numbers at once, for Numba.
 
 A small network has loops of ten or so turns, too short for a compiler to vectorise well. So the
-kernels say it themselves: `load` gives four *lanes*, which add, multiply and divide like a float.
-LLVM maps them onto whatever vector unit the processor has. This file is the only one that talks
-to LLVM; read the docstrings and skip the rest.
+kernels say it themselves: `load` gives a register of four *lanes*, and `load_tile` a *tile* of
+several registers. Both add, multiply and divide like a float, and LLVM maps them onto whatever
+vector unit the processor has. Only this file and `pairs` talk to LLVM; read the docstrings and
+skip the rest.
 """
 
 import operator
@@ -19,58 +20,68 @@ from kanode.engines.compiled.jit import inlined
 
 LANES = 4
 Pointer = Any  # The address of a float64; pointer[i] reads and writes like an array.
-Lanes = Any
+Lanes = Any  # One register, or a tile. A tile's count of registers is fixed when it is compiled.
 
-_FLOATS = ir.VectorType(ir.DoubleType(), LANES)
+REGISTER = ir.VectorType(ir.DoubleType(), LANES)
 _WORD = ir.IntType(64)
 _INTEGERS = ir.VectorType(_WORD, LANES)
 _FUSE = ("contract",)  # Lets a multiplication and an addition become one instruction.
 
+counted = intrinsic(prefer_literal=True)  # For a function whose `count` must be a constant.
+
 
 class LanesType(types.Type):
-    def __init__(self) -> None:
-        super().__init__(name="Lanes")
-
-
-_lanes = LanesType()
+    def __init__(self, count: int = 1) -> None:
+        self.count = count
+        super().__init__(name=f"Lanes{count}")
 
 
 @register_model(LanesType)
 class _LanesModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _FLOATS)
+    def __init__(self, manager: Any, numba_type: LanesType) -> None:
+        super().__init__(manager, numba_type, ir.ArrayType(REGISTER, numba_type.count))
 
 
-def _shuffle(builder: Any, a: Any, b: Any, order: list[int]) -> Any:
+def shuffle(builder: Any, a: Any, b: Any, order: list[int]) -> Any:
     return builder.shuffle_vector(a, b, ir.Constant(ir.VectorType(ir.IntType(32), LANES), order))
 
 
-def _spread(context: Any, builder: Any, value: Any, numba_type: Any) -> Any:
-    """Lanes as they are, or a plain number copied into every lane."""
-    if numba_type == _lanes:
-        return value
-    number = context.cast(builder, value, numba_type, types.float64)
-    first = builder.insert_element(_FLOATS(None), number, ir.IntType(32)(0))
-    return _shuffle(builder, first, first, [0] * LANES)
-
-
-def _on_lanes(emit: Callable[..., Any]) -> Callable[..., Any]:
-    """A code generator that calls `emit` with every argument spread into lanes."""
+def with_registers(emit: Callable[..., list[Any]]) -> Callable[..., Any]:
+    """A code generator in which `emit` takes and returns each tile as a list of registers."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        typed = zip(values, signature.args, strict=True)
-        return emit(builder, *(_spread(context, builder, *pair) for pair in typed))
+        def unpack(value: Any, numba_type: Any) -> Any:
+            if isinstance(numba_type, LanesType):
+                return cgutils.unpack_tuple(builder, value, numba_type.count)
+            if not isinstance(numba_type, types.Float):
+                return value
+            first = builder.insert_element(REGISTER(None), value, ir.IntType(32)(0))
+            return [shuffle(builder, first, first, [0] * LANES)]  # One number in every lane.
+
+        registers = emit(builder, *map(unpack, values, signature.args))
+        return cgutils.pack_array(builder, registers) if registers else None
 
     return generate
+
+
+def _lane_by_lane(emit: Callable[..., Any], *operands: Any) -> tuple[Any, Any]:
+    """An intrinsic that applies `emit` to each register. A lone one serves a whole tile."""
+    count = max(each.count if isinstance(each, LanesType) else 1 for each in operands)
+
+    def emit_all(builder: Any, *tiles: list[Any]) -> list[Any]:
+        whole = [tile * count if len(tile) == 1 else tile for tile in tiles]
+        return [emit(builder, *registers) for registers in zip(*whole, strict=True)]
+
+    return LanesType(count)(*operands), with_registers(emit_all)
 
 
 def _leave_loops(builder: Any) -> None:
     set.update(builder.function.attributes, ["optsize", '"no-builtins"'])
 
 
-def _address(builder: Any, start: Any, offset: Any) -> Any:
+def address(builder: Any, start: Any, step: Any, steps: int = 1, of: Any = REGISTER) -> Any:
     _leave_loops(builder)
-    return builder.gep(start, [offset])
+    return builder.bitcast(builder.gep(start, [builder.mul(step, _WORD(steps))]), of.as_pointer())
 
 
 @intrinsic
@@ -90,7 +101,7 @@ def at(_: Any, source: Any, offset: Any) -> Any:
         start = values[0]
         if isinstance(source, types.Array):
             start = context.make_array(source)(context, builder, start).data
-        return _address(builder, start, values[1])
+        return address(builder, start, values[1], of=ir.DoubleType())
 
     return types.CPointer(types.float64)(source, types.intp), generate
 
@@ -99,56 +110,90 @@ def at(_: Any, source: Any, offset: Any) -> Any:
 def load(_: Any, pointer: Any, offset: Any) -> Any:
     """The four numbers from pointer[offset] on."""
 
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        address = builder.bitcast(_address(builder, *values[:2]), _FLOATS.as_pointer())
-        return builder.load(address, align=8)
+    def emit(builder: Any, start: Any, offset: Any) -> list[Any]:
+        return [builder.load(address(builder, start, offset), align=8)]
 
-    return _lanes(pointer, types.intp), generate
+    return LanesType()(pointer, types.intp), with_registers(emit)
 
 
 @intrinsic
 def store(_: Any, pointer: Any, offset: Any, value: Any) -> Any:
     """Write four numbers from pointer[offset] on."""
 
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        address = builder.bitcast(_address(builder, *values[:2]), _FLOATS.as_pointer())
-        builder.store(_spread(context, builder, values[2], value), address, align=8)
+    def emit(builder: Any, start: Any, offset: Any, value: list[Any]) -> list[Any]:
+        builder.store(*value, address(builder, start, offset), align=8)
+        return []
 
-    return types.void(pointer, types.intp, value), generate
+    return types.void(pointer, types.intp, value), with_registers(emit)
 
 
-@intrinsic
-def snapshot(_: Any, record: Any) -> Any:
-    """A private copy of a record. LLVM then knows that no `store` can change its fields."""
+@counted
+def load_tile(_: Any, pointer: Any, stride: Any, count: Any) -> Any:
+    """`count` registers, which lie `stride` numbers apart."""
 
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        private = cgutils.alloca_once(builder, _WORD, record.size // 8)
-        source = builder.bitcast(values[0], _WORD.as_pointer())
-        for word in map(_WORD, range(record.size // 8)):
-            builder.store(builder.load(builder.gep(source, [word])), builder.gep(private, [word]))
-        return builder.bitcast(private, values[0].type)
+    def emit(builder: Any, start: Any, stride: Any, _: Any) -> list[Any]:
+        places = [address(builder, start, stride, i) for i in range(count.literal_value)]
+        return [builder.load(place, align=8) for place in places]
 
-    return record(record), generate
+    return LanesType(count.literal_value)(pointer, types.intp, count), with_registers(emit)
 
 
 @intrinsic
-def spread(_: Any, number: Any) -> Any:
-    """One number in every lane."""
-    return _lanes(number), _on_lanes(lambda builder, value: value)
+def load_like(_: Any, pointer: Any, tile: Any) -> Any:
+    """As many registers as the tile has, from pointer[0] on."""
+
+    def emit(builder: Any, start: Any, tile: list[Any]) -> list[Any]:
+        places = [address(builder, start, _WORD(LANES), i) for i in range(len(tile))]
+        return [builder.load(place, align=8) for place in places]
+
+    return tile(pointer, tile), with_registers(emit)
 
 
 @intrinsic
-def totals(_: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
-    """The lanes (sum of a, sum of b, sum of c, sum of d)."""
+def store_tile(_: Any, pointer: Any, stride: Any, tile: Any) -> Any:
+    """Write a tile's registers `stride` numbers apart."""
 
-    def emit(builder: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
-        def fold(x: Any, y: Any, left: list[int], right: list[int]) -> Any:
-            return builder.fadd(_shuffle(builder, x, y, left), _shuffle(builder, x, y, right))
+    def emit(builder: Any, start: Any, stride: Any, tile: list[Any]) -> list[Any]:
+        for i, register in enumerate(tile):
+            builder.store(register, address(builder, start, stride, i), align=8)
+        return []
 
-        pairs = [0, 4, 2, 6], [1, 5, 3, 7]
-        return fold(fold(a, b, *pairs), fold(c, d, *pairs), [0, 1, 4, 5], [2, 3, 6, 7])
+    return types.void(pointer, types.intp, tile), with_registers(emit)
 
-    return _lanes(a, b, c, d), _on_lanes(emit)
+
+@intrinsic
+def add_to(_: Any, pointer: Any, tile: Any) -> Any:
+    """Add a tile to the numbers from pointer[0] on."""
+
+    def emit(builder: Any, start: Any, tile: list[Any]) -> list[Any]:
+        for i, register in enumerate(tile):
+            place = address(builder, start, _WORD(LANES), i)
+            total = builder.fadd(builder.load(place, align=8), register, flags=_FUSE)
+            builder.store(total, place, align=8)
+        return []
+
+    return types.void(pointer, tile), with_registers(emit)
+
+
+@counted
+def filled(_: Any, number: Any, count: Any) -> Any:
+    """`count` registers with one number in every lane."""
+    size = count.literal_value
+    return LanesType(size)(types.float64, count), with_registers(lambda _, one, count: one * size)
+
+
+@intrinsic
+def prefetch(_: Any, pointer: Any, offset: Any) -> Any:
+    """Ask for the cache line of pointer[offset], without waiting. Any address is safe."""
+
+    def emit(builder: Any, start: Any, offset: Any) -> list[Any]:
+        place, small = address(builder, start, offset, of=ir.IntType(8)), ir.IntType(32)
+        shape = ir.FunctionType(ir.VoidType(), [place.type, small, small, small])
+        hint = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
+        builder.call(hint, [place, small(0), small(3), small(1)])
+        return []
+
+    return types.void(pointer, types.intp), with_registers(emit)
 
 
 @intrinsic
@@ -158,7 +203,18 @@ def where_less(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     def emit(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
         return builder.select(builder.fcmp_ordered("<", a, b), then, otherwise)
 
-    return _lanes(a, b, then, otherwise), _on_lanes(emit)
+    return _lane_by_lane(emit, a, b, then, otherwise)
+
+
+@intrinsic
+def magnitude(_: Any, value: Any) -> Any:
+    """The absolute value of each lane."""
+
+    def emit(builder: Any, value: Any) -> Any:
+        bits = builder.and_(builder.bitcast(value, _INTEGERS), _INTEGERS([2**63 - 1] * LANES))
+        return builder.bitcast(bits, REGISTER)
+
+    return _lane_by_lane(emit, value)
 
 
 @intrinsic
@@ -167,23 +223,24 @@ def low_bits_as_exponent(_: Any, value: Any) -> Any:
 
     def emit(builder: Any, value: Any) -> Any:
         bits = builder.shl(builder.bitcast(value, _INTEGERS), _INTEGERS([52] * LANES))
-        return builder.bitcast(bits, _FLOATS)
+        return builder.bitcast(bits, REGISTER)
 
-    return _lanes(value), _on_lanes(emit)
+    return _lane_by_lane(emit, value)
 
 
 def _define(instruction: str, *operators: Any) -> None:
-    """Make Python's operators work between lanes, and between lanes and numbers."""
+    """Make Python's operators work between lanes, and between lanes and floats."""
 
     @intrinsic
     def apply(_: Any, a: Any, b: Any) -> Any:
         def emit(builder: Any, a: Any, b: Any) -> Any:
             return getattr(builder, instruction)(a, b, flags=_FUSE)
 
-        return _lanes(a, b), _on_lanes(emit)
+        return _lane_by_lane(emit, a, b)
 
     def choose(a, b):  # type: ignore[no-untyped-def]  # Numba compares the two signatures.
-        return (lambda a, b: apply(a, b)) if _lanes in (a, b) else None
+        on_lanes = isinstance(a, LanesType) or isinstance(b, LanesType)
+        return (lambda a, b: apply(a, b)) if on_lanes else None
 
     for python_operator in operators:
         overload(python_operator, jit_options={"forceinline": True})(choose)
@@ -193,12 +250,6 @@ _define("fadd", operator.add, operator.iadd)
 _define("fsub", operator.sub, operator.isub)
 _define("fmul", operator.mul, operator.imul)
 _define("fdiv", operator.truediv)
-
-
-@inlined
-def magnitude(x: Lanes) -> Lanes:
-    negated = 0.0 - x
-    return where_less(x, negated, negated, x)
 
 
 @inlined

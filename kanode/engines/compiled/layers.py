@@ -1,168 +1,241 @@
-"""A network's layer at a single point. The lanes are four of its inputs.
+"""A network's layer at a single point.
 
 While a weight is at hand for an edge's value, it also gives the edge's slope. So the reverse
 sweep reads one number an edge and never the weights, whose gradient is one matrix product after it.
 
-Outputs go in *tiles* of four, or in a KAN of two at the end. A tile's weights are stored in the
-order in which they are used: for each four features, those of each output in turn.
+One instruction feeds up to twelve outputs, whose sums stay in a tile of `count` registers (see
+`pairs`). Its weights lie in the order of use: a tile for each feature of each pair of inputs.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 from kanode.engines.compiled import curves
 from kanode.engines.compiled import instructions as codes
-from kanode.engines.compiled.jit import inlined
-from kanode.engines.compiled.lanes import LANES, Lanes, Pointer, at, load, spread, store, totals
+from kanode.engines.compiled.jit import inlined, kernel
+from kanode.engines.compiled.lanes import (
+    LANES,
+    Lanes,
+    Pointer,
+    add_to,
+    at,
+    load_like,
+    filled,
+    load,
+    load_tile,
+    loops_as_written,
+    prefetch,
+    store,
+    store_tile,
+)
+from kanode.engines.compiled.pairs import (
+    all_products,
+    input_pairs,
+    output_pairs,
+    sum_by_input,
+    sum_by_output,
+)
+
+LARGEST_TILE = 6
+
+
+def for_its_tile(job: Callable[..., None]) -> Any:
+    """Compile job(count, op, ...) for every size of tile, and call the one that `op` needs."""
+    job = kernel(job)
+
+    @inlined
+    def choose(op: Any, a: Any, b: Any, c: Any, d: Any) -> None:
+        loops_as_written()
+        if op.tile == 1:
+            job(1, op, a, b, c, d)
+        elif op.tile == 2:
+            job(2, op, a, b, c, d)
+        elif op.tile == 3:
+            job(3, op, a, b, c, d)
+        elif op.tile == 4:
+            job(4, op, a, b, c, d)
+        else:
+            job(5, op, a, b, c, d)
+
+    return choose
+
+
+@kernel
+def expand_blocks(count: int, op: Any, block: int, row: Pointer, slopes: Pointer) -> None:
+    x, first = load_tile(at(row, op.a + block * LANES), LANES, count), block * op.kinds * LANES
+    features = at(row, op.features + first)
+    curves.kan_features(op, x, op.code == codes.BSPLINES, features, at(slopes, first))
+
+
+@kernel
+def activate(op: Any, row: Pointer, slopes: Pointer) -> None:
+    x, features, end = at(row, op.a), at(row, op.features), op.blocks * LANES
+    if op.code == codes.PLAIN_NODES:
+        for i in range(0, end, LANES):
+            store(slopes, i, 1.0)
+        return
+    i = 0
+    while i + 3 * LANES <= end:
+        store_tile(at(features, i), LANES, curves.tanh(load_tile(at(x, i), LANES, 3)))
+        i += 3 * LANES
+    while i < end:
+        store(features, i, curves.tanh(load(x, i)))
+        i += LANES
+    if op.cells > 1:
+        for i in range(0, end, LANES):
+            store(slopes, i, 1.0 - load(features, i) * load(features, i))
 
 
 @inlined
 def expand(op: Any, row: Pointer, slopes: Pointer) -> None:
     """Put the features of a layer's inputs in the row, and their derivatives in `slopes`."""
-    x, features = at(row, op.a), at(row, op.features)
-    if op.code >= codes.TANH_NODES:
-        curves.activations(x, op.blocks, op.code == codes.TANH_NODES, features, slopes)
+    loops_as_written()
+    block, blocks = 0, op.blocks
+    if op.kinds == 1:
+        if blocks:
+            activate(op, row, slopes)
         return
-    curves.swish_and_normalise(x, op.blocks, op.kinds, op.softsign != 0, features, slopes)
-    if op.code == codes.GAUSSIANS:
-        curves.gaussians(op.blocks, op.grid, op.sharpness, op.ratio_step, features, slopes)
-    else:
-        curves.bsplines(op.blocks, op.grid, features, slopes)
+    while block + 3 <= blocks:
+        expand_blocks(3, op, block, row, slopes)
+        block += 3
+    while block < blocks:
+        expand_blocks(1, op, block, row, slopes)
+        block += 1
 
 
 @inlined
-def sum_edges(
-    op: Any, output: int, all_four: bool, numbers: Pointer, row: Pointer, slopes: Pointer
-) -> Lanes:
-    """Add up the edges into four outputs, or only the first two, and keep each edge's slope."""
-    weights, features = at(numbers, op.numbers + output * op.width), at(row, op.features)
-    kept = at(row, op.slopes + output * op.blocks * LANES)
-    sum0 = sum1 = sum2 = sum3 = spread(0.0)
-    i, span = 0, op.kinds * LANES
-    for block in range(op.blocks):
-        slope0 = slope1 = slope2 = slope3 = spread(0.0)
-        end = i + span
-        while True:
-            feature, slope = load(features, i), load(slopes, i)
-            a, b = load(weights, 0), load(weights, LANES)
-            sum0, slope0 = sum0 + a * feature, slope0 + a * slope
-            sum1, slope1 = sum1 + b * feature, slope1 + b * slope
-            if all_four:
-                c, d = load(weights, 2 * LANES), load(weights, 3 * LANES)
-                sum2, slope2 = sum2 + c * feature, slope2 + c * slope
-                sum3, slope3 = sum3 + d * feature, slope3 + d * slope
-            else:  # Take turns with the spare sums, so that no addition waits for the last.
-                sum0, sum1, sum2, sum3 = sum2, sum3, sum0, sum1
-            i, weights = i + LANES, at(weights, (4 if all_four else 2) * LANES)
-            if i == end:
-                break
-        edges = at(kept, block * 4 * LANES)
-        store(edges, 0, slope0)
-        store(edges, LANES, slope1)
-        if all_four:
-            store(edges, 2 * LANES, slope2)
-            store(edges, 3 * LANES, slope3)
-    if all_four:
-        return totals(sum0, sum1, sum2, sum3)
-    return totals(sum0 + sum2, sum1 + sum3, 0.0, 0.0)
+def first_feature(kinds: int, pair: int) -> int:
+    return (pair >> 1) * kinds * LANES + (pair & 1) * 2
 
 
 @inlined
-def sum_weighted(op: Any, output: int, numbers: Pointer, row: Pointer) -> Lanes:
-    """The same for an MLP, whose edges' slopes are simply its weights."""
-    weights, features = at(numbers, op.numbers + output * op.width), at(row, op.features)
-    sum0 = sum1 = sum2 = sum3 = spread(0.0)
-    for block in range(op.blocks):
-        feature, tile = load(features, block * LANES), at(weights, 4 * block * LANES)
-        sum0, sum1 = sum0 + load(tile, 0) * feature, sum1 + load(tile, LANES) * feature
-        sum2 += load(tile, 2 * LANES) * feature
-        sum3 += load(tile, 3 * LANES) * feature
-    return totals(sum0, sum1, sum2, sum3)
+def finish(op: Any, numbers: Pointer, row: Pointer, output: int, sums: Lanes) -> None:
+    out = at(row, op.out + output)
+    start = out if op.bias < 0 else at(numbers, op.bias + output)
+    store_tile(out, LANES, load_like(start, sums) + sums)
+
+
+@for_its_tile
+def mix_weighted(count: int, op: Any, numbers: Pointer, row: Pointer, slopes: Pointer, _: Any) -> None:
+    weights, features, step = at(numbers, op.numbers), at(row, op.features), count * LANES
+    end = 2 * op.pairs
+    for output in range(0, op.tiles * 2 * count, 2 * count):
+        total = other = filled(0.0, count)
+        i = 0
+        while i + 2 < end:
+            total += load_tile(weights, LANES, count) * input_pairs(at(features, i), 0, 1)
+            other += load_tile(at(weights, step), LANES, count) * input_pairs(at(features, i + 2), 0, 1)
+            i, weights = i + 4, at(weights, 2 * step)
+        if i < end:
+            other += load_tile(weights, LANES, count) * input_pairs(at(features, i), 0, 1)
+            weights = at(weights, step)
+        finish(op, numbers, row, output, sum_by_output(total + other))
+
+
+@for_its_tile
+def mix_edges(count: int, op: Any, numbers: Pointer, row: Pointer, slopes: Pointer, _: Any) -> None:
+    weights, features, kept = at(numbers, op.numbers), at(row, op.features), at(row, op.slopes)
+    step, span, pairs = count * LANES, op.kinds * LANES, op.pairs
+    for output in range(0, op.tiles * 2 * count, 2 * count):
+        total, i = filled(0.0, count), 0
+        for pair in range(pairs):
+            end, slope = i + span, filled(0.0, count)
+            value = slope if count < 3 else total
+            while True:
+                weight = load_tile(weights, LANES, count)
+                value += weight * input_pairs(at(features, i), 0, 1)
+                slope += weight * input_pairs(at(slopes, i), 0, 1)
+                i, weights = i + LANES, at(weights, step)
+                if i == end:
+                    break
+            total = total + value if count < 3 else value
+            store_tile(kept, LANES, slope)
+            i, kept = i - 2 if pair & 1 else i - span + 2, at(kept, step)
+        finish(op, numbers, row, output, sum_by_output(total))
 
 
 @inlined
 def mix(op: Any, numbers: Pointer, row: Pointer, slopes: Pointer) -> None:
-    out = at(row, op.out)
-    start = out if op.bias < 0 else at(numbers, op.bias)
+    loops_as_written()
     if op.kinds == 1:
-        for output in range(0, op.outputs, 4):
-            store(out, output, load(start, output) + sum_weighted(op, output, numbers, row))
-        return
-    output = 0
-    while output + 2 < op.outputs:
-        store(out, output, load(start, output) + sum_edges(op, output, True, numbers, row, slopes))
-        output += 4
-    if output < op.outputs:
-        store(out, output, load(start, output) + sum_edges(op, output, False, numbers, row, slopes))
-
-
-@inlined
-def reverse(op: Any, numbers: Pointer, row: Pointer, adjoint: Pointer) -> None:
-    pulls, x, tiles = at(adjoint, op.out), at(adjoint, op.a), (op.outputs + 3) >> 2
-    slopes, stride = at(row, op.slopes), 4 * op.blocks * LANES
-    if op.kinds == 1:
-        slopes, stride = at(numbers, op.numbers), 4 * op.width
-    for block in range(op.blocks):
-        total = spread(0.0)
-        for tile in range(tiles):
-            pull, edges = at(pulls, 4 * tile), at(slopes, tile * stride + 4 * block * LANES)
-            first = pull[0] * load(edges, 0) + pull[1] * load(edges, LANES)
-            total += first + (pull[2] * load(edges, 2 * LANES) + pull[3] * load(edges, 3 * LANES))
-        if op.code == codes.TANH_NODES:
-            tanh = load(row, op.features + block * LANES)
-            total *= 1.0 - tanh * tanh
-        store(x, block * LANES, load(x, block * LANES) + total)
-    for tile in range(tiles):
-        store(row, op.pulls + 4 * tile, load(pulls, 4 * tile))
-
-
-@inlined
-def add_tile(
-    out: Pointer, all_four: bool, pulls: Pointer, features: Pointer, stride: int, count: int
-) -> None:
-    """The gradient for eight features into four outputs or, two rows at a time, into two."""
-    a0 = a1 = a2 = a3 = b0 = b1 = b2 = b3 = spread(0.0)
-    for _ in range(count if all_four else count >> 1):
-        a, b = load(features, 0), load(features, LANES)
-        a0, b0 = a0 + pulls[0] * a, b0 + pulls[0] * b
-        a1, b1 = a1 + pulls[1] * a, b1 + pulls[1] * b
-        third, fourth = pulls[2], pulls[3]
-        if not all_four:
-            pulls, features = at(pulls, stride), at(features, stride)
-            a, b, third, fourth = load(features, 0), load(features, LANES), pulls[0], pulls[1]
-        a2, b2 = a2 + third * a, b2 + third * b
-        a3, b3 = a3 + fourth * a, b3 + fourth * b
-        pulls, features = at(pulls, stride), at(features, stride)
-    if all_four:
-        add_pair(out, 0, a0, a1)
-        add_pair(out, 2, a2, a3)
-        add_pair(out, 4, b0, b1)
-        add_pair(out, 6, b2, b3)
+        mix_weighted(op, numbers, row, slopes, 0)
     else:
-        add_pair(out, 0, a0 + a2, a1 + a3)
-        add_pair(out, 2, b0 + b2, b1 + b3)
+        mix_edges(op, numbers, row, slopes, 0)
 
 
-@inlined
-def add_weight_gradients(
-    op: Any, rows: Pointer, stride: int, count: int, gradient: Pointer
-) -> None:
-    """Add (the outputs' adjoints) x (the features), summed over `count` reversed rows."""
-    for i in range(0, op.width, 2 * LANES):
-        for output in range(0, op.outputs, 4):
-            pulls, features = at(rows, op.pulls + output), at(rows, op.features + i)
-            weights = at(gradient, op.numbers + output * op.width)
-            if output + 2 < op.outputs or op.kinds == 1:
-                add_tile(at(weights, 4 * i), True, pulls, features, stride, count)
+@for_its_tile
+def reverse(count: int, op: Any, numbers: Pointer, row: Pointer, adjoint: Pointer, kept: Pointer) -> None:
+    slopes = at(numbers, op.numbers) if op.kinds == 1 else at(row, op.slopes)
+    step, pairs, bent = count * LANES, op.pairs, op.code == codes.TANH_NODES
+    x, features = at(adjoint, op.a), at(row, op.features)
+    for tile in range(op.tiles):
+        pulls = output_pairs(at(adjoint, op.out + tile * 2 * count), count)
+        store_tile(at(kept, op.pulls + tile * step), LANES, pulls)
+        i = 0
+        while i < 2 * pairs:
+            first, slopes = pulls * load_tile(slopes, LANES, count), at(slopes, step)
+            if i + 2 < 2 * pairs:
+                total = sum_by_input(first, pulls * load_tile(slopes, LANES, count))
+                slopes = at(slopes, step)
             else:
-                add_tile(at(weights, 2 * i), False, pulls, features, stride, count)
-    if op.kinds == 1 and op.bias >= 0:
-        for row in range(count):
-            for output in range(0, op.outputs, LANES):
-                pulls = load(rows, row * stride + op.pulls + output)
-                store(gradient, op.bias + output, load(gradient, op.bias + output) + pulls)
+                total = sum_by_input(first, 0.0)
+            if bent:
+                tanh = load(features, i)
+                total *= 1.0 - tanh * tanh
+            add_to(at(x, i), total)
+            i += LANES
 
 
 @inlined
-def add_pair(out: Pointer, block: int, a: Lanes, b: Lanes) -> None:
-    store(out, block * LANES, load(out, block * LANES) + a)
-    store(out, (block + 1) * LANES, load(out, (block + 1) * LANES) + b)
+def add_products(
+    count: int, turns: int, op: Any, out: Pointer, pulls: Pointer, features: Pointer, spacing: int,
+    rows: int,
+) -> None:  # fmt: skip
+    total = all_products(filled(0.0, turns), filled(0.0, count))
+    stride, pulls_stride = op.row, op.all_pulls
+    while True:
+        prefetch(features, 8)
+        total += all_products(input_pairs(features, spacing, turns), load_tile(pulls, LANES, count))
+        features, pulls, rows = at(features, stride), at(pulls, pulls_stride), rows - 1
+        if rows == 0:
+            break
+    add_to(out, total)
+
+
+@inlined
+def add_run(
+    count: int, turns: int, op: Any, out: Pointer, pulls: Pointer, features: Pointer, spacing: int,
+    length: int, rows: int,
+) -> None:  # fmt: skip
+    done = 0
+    while done < length:
+        to, source = at(out, done * count * LANES), at(features, done * spacing)
+        if done + turns <= length:
+            add_products(count, turns, op, to, pulls, source, spacing, rows)
+            done += turns
+        else:
+            add_products(count, 1, op, to, pulls, source, spacing, rows)
+            done += 1
+
+
+@for_its_tile
+def add_weight_gradients(count: int, op: Any, tape: Pointer, kept: Pointer, rows: int, gradient: Pointer) -> None:
+    """Add (the outputs' adjoints) x (the features), summed over some reversed rows."""
+    runs, length, spacing = (1, op.pairs, 2) if op.kinds == 1 else (op.pairs, op.kinds, LANES)
+    out = at(gradient, op.numbers)
+    for tile in range(op.tiles):
+        pulls = at(kept, op.pulls + tile * count * LANES)
+        for pair in range(runs):
+            features = at(tape, op.features + first_feature(op.kinds, pair))
+            if count == 1:
+                add_run(1, 6, op, out, pulls, features, spacing, length, rows)
+            elif count <= 3:
+                add_run(count, 3, op, out, pulls, features, spacing, length, rows)
+            else:
+                add_run(count, 2, op, out, pulls, features, spacing, length, rows)
+            out = at(out, length * count * LANES)
+        if op.kinds == 1 and op.bias >= 0:
+            total = filled(0.0, count)
+            for row in range(rows):
+                total += load_tile(at(pulls, row * op.all_pulls), LANES, count)
+            add_to(at(gradient, op.bias + tile * 2 * count), sum_by_output(total) * 0.5)

@@ -1,6 +1,7 @@
 """Translate a field into instructions for the kernels."""
 
 import math
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from kanode.dynamics.field import Field
 from kanode.engines.compiled import instructions as codes
 from kanode.engines.compiled.instructions import INSTRUCTION, Program
 from kanode.engines.compiled.lanes import LANES, padded
+from kanode.engines.seam import aligned_zeros
 from kanode.networks.bases import SHARPNESS
 from kanode.networks.kan import KAN
 
@@ -45,7 +47,7 @@ def translate(field: Field) -> tuple[Program, Array, int]:
                 codes.COPY, out=rate, a=value, b=value, slopes=writer.keep(2 * writer.cells)
             )
 
-    numbers = np.zeros(writer.number_count)
+    numbers = aligned_zeros(writer.number_count)
     for places, values in writer.fixed_numbers:
         numbers[places] = values
     for parameter, places in writer.places.items():
@@ -54,13 +56,16 @@ def translate(field: Field) -> tuple[Program, Array, int]:
 
     nodes = padded(writer.node_count, _TILE)
     instructions = np.array(writer.instructions, dtype=INSTRUCTION)
-    for name in ("slopes", "features", "pulls"):
+    for name in ("slopes", "features"):
         instructions[name] += nodes
+    plain = instructions["kinds"] == 1
+    instructions["features"][plain] = instructions["a"][plain]
     slots = np.add.outer(states, np.arange(field.cells)).ravel()
     # An odd number of cache lines keeps the rows of the tape from evicting each other.
     row = padded(nodes + writer.kept_count, 2 * _TILE) + _TILE
+    instructions["row"], instructions["all_pulls"] = row, writer.pull_count
     places = np.concatenate([np.empty(0, np.int64), *trainable])
-    program = Program(instructions, places, slots, rates[0], writer.stride, nodes, row)
+    program = Program(instructions, places, np.delete(np.arange(len(numbers)), places), slots, rates[0], writer.stride, nodes, row, writer.pull_count)
     return program, numbers, max(nodes, writer.most_features)
 
 
@@ -71,7 +76,7 @@ class ProgramWriter:
         self.cells = cells
         self.stride = padded(cells) if cells > 1 else 1
         self.instructions: list[tuple[Any, ...]] = []
-        self.node_count = self.kept_count = self.number_count = self.most_features = 0
+        self.node_count = self.pull_count = self.kept_count = self.number_count = self.most_features = 0
         self.fixed_numbers: list[tuple[Any, Any]] = []
         self.places: dict[nn.Parameter, Array] = {}
 
@@ -159,35 +164,40 @@ class ProgramWriter:
     def _part(
         self, values: list[int], results: list[int], bias: int, kinds: int, **fields: Any
     ) -> Array:
-        """Write one instruction for these inputs. Returns the places of its weights, by edge."""
-        outputs, count = len(results), padded(len(values) * self.stride)
-        output, source, kind = np.ogrid[:outputs, : len(values), :kinds]
-        if self.cells == 1:  # See `layers` for this order.
-            width, within = padded(count * kinds, _TILE), output % 4
-            tile = np.where((output - within + 2 < outputs) | (kinds == 1), 4, 2)
-            turn = (source // LANES * kinds + kind) * tile + within
-            places = (output - within) * width + turn * LANES + source % LANES
-        else:
-            width = len(values) * padded(kinds)
-            places = output * width + source * padded(kinds) + kind
-        start = self._numbers(padded(outputs) * width)
-        edge_rows = outputs if self.cells > 1 else padded(outputs) * (kinds > 1)
+        """Write the instructions for these inputs. Returns the places of their weights, by edge."""
+        count = padded(len(values) * self.stride)
         self.most_features = max(self.most_features, count * kinds)
-        self.write(
-            out=results[0],
-            a=values[0],
-            features=self.keep(count * kinds, _TILE),
-            slopes=self.keep(count * edge_rows, _TILE),
-            pulls=self.keep(outputs, LANES),
-            numbers=start,
-            blocks=count // LANES,
-            outputs=outputs,
-            kinds=kinds,
-            width=width,
-            bias=bias,
-            **fields,
-        )
-        return start + places
+        fields |= {"a": values[0], "kinds": kinds, "features": self.keep(count * kinds * (kinds > 1), _TILE)}
+        if self.cells > 1:
+            outputs, width = len(results), len(values) * padded(kinds)
+            start = self._numbers(outputs * width)
+            slopes = self.keep(count * outputs, _TILE)
+            self.write(out=results[0], slopes=slopes, numbers=start, blocks=count // LANES, outputs=outputs, width=width, bias=bias, **fields)
+            return start + np.arange(outputs * width).reshape(outputs, len(values), -1)[..., :kinds]
+        pairs, places = padded(len(values), 2) // 2, []
+        if fields["code"] == codes.PLAIN_NODES:
+            count = 0
+        whole = max(0, len(results) - 3) // 8
+        for first, tiles, tile in [(0, whole, 4), (8 * whole, 1, (len(results) + 1) // 2 - 4 * whole)][not whole :]:
+            step = tile * LANES
+            start = self._numbers(tiles * pairs * kinds * step)
+            output, source, kind = np.ogrid[: min(2 * tile * tiles, len(results) - first), : len(values), :kinds]
+            turn = (output // (2 * tile) * pairs + source // 2) * kinds + kind
+            places.append(start + turn * step + output % (2 * tile) * 2 + source % 2)
+            self.write(
+                out=results[first],
+                slopes=self.keep(tiles * pairs * step * (kinds > 1), LANES),
+                pulls=self.pull_count,
+                numbers=start,
+                blocks=0 if first else count // LANES,
+                pairs=pairs,
+                tile=tile,
+                tiles=tiles,
+                bias=bias if bias < 0 else bias + first,
+                **fields,
+            )
+            self.pull_count += tiles * step
+        return np.concatenate(places)
 
 
 def _features(network: Any, depth: int) -> dict[str, Any]:
@@ -201,5 +211,6 @@ def _features(network: Any, depth: int) -> dict[str, Any]:
         "grid": basis.grid,
         "softsign": basis.normaliser == "softsign",
         "sharpness": sharpness,
+        "per_unit": (basis.grid - 1) / 2,
         "ratio_step": math.exp(-2 * sharpness),
     }

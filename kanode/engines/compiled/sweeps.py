@@ -12,13 +12,6 @@ from kanode.engines.compiled.tsit5 import SOLVED, Work, advance, begin, rewind
 
 
 @kernel
-def set_parameters(program: Program, work: Work, parameters: Vector) -> None:
-    numbers, values = at(work.numbers, 0), at(parameters, 0)
-    for index, place in enumerate(program.places):
-        numbers[place] = values[index]
-
-
-@kernel
 def get_gradient(program: Program, work: Work, out: Pointer) -> None:
     gradient = at(work.gradient, 0)
     for index, place in enumerate(program.places):
@@ -45,11 +38,9 @@ def trajectories(
     work: Work,
     bounds: Indices,
     tries: Indices,
-    parameters: Vector,
     starts: Matrix,
     states: Matrix,
 ) -> int:
-    set_parameters(program, work, parameters)
     for segment in range(len(tries)):
         first, end = bounds[segment], bounds[segment + 1]
         status = solve_segment(program, work, starts[segment], first, end, tries[segment], states)
@@ -64,17 +55,14 @@ def gradients(
     work: Work,
     bounds: Indices,
     tries: Indices,
-    parameters: Vector,
     starts: Matrix,
     states: Matrix,
     targets: Matrix,
     weights: Matrix,
-    by_parameters: Vector,
     by_starts: Matrix,
 ) -> tuple[int, float]:
     """The sum of (weights * (states - targets))**2, and its gradients."""
     loss, adjoint, gradient = 0.0, state_adjoint(program, work), at(work.gradient, 0)
-    set_parameters(program, work, parameters)
     clear(gradient, len(work.gradient))
     for segment in range(len(tries)):
         first, end = bounds[segment], bounds[segment + 1]
@@ -93,7 +81,8 @@ def gradients(
                 adjoint[slot] += 2 * weights[row, state] * residual
         for state, slot in enumerate(program.slots):
             by_starts[segment, state] = adjoint[slot]
-    get_gradient(program, work, at(by_parameters, 0))
+    for place in program.fixed:
+        gradient[place] = 0.0
     return SOLVED, loss
 
 
@@ -154,7 +143,6 @@ def sensitivities(
     work: Work,
     first: int,
     opens: Indices,
-    parameters: Vector,
     states: Matrix,
     out: Cube,
 ) -> int:
@@ -164,20 +152,19 @@ def sensitivities(
     go in blocks: out[0] is the row before `first`. Where a row opens a segment, `opens` has its
     tries and `states` its start. If `out` has no columns for the start, the sweeps go forwards.
     """
-    set_parameters(program, work, parameters)
     for index in range(1, len(out)):
         row, before, now = first + index - 1, out[index - 1], out[index]
         if opens[row]:
             begin(program, work, at(states[row], 0), opens[row])
             for state in range(now.shape[0]):
                 for column in range(now.shape[1]):
-                    now[state, column] = column == len(parameters) + state
+                    now[state, column] = column == len(program.places) + state
             continue
         rewind(program, work, at(states[row - 1], 0))
         status = advance(program, work, row - 1, at(states[row], 0))
         if status != SOLVED:
             return status
-        if now.shape[1] == len(parameters):
+        if now.shape[1] == len(program.places):
             chain_forwards(program, work, before, now)
         else:
             chain_backwards(program, work, before, now)

@@ -25,13 +25,16 @@ from kanode.engines.compiled.lanes import (
     clear,
     copy,
     load,
+    load_tile,
+    store_tile,
     magnitude,
-    spread,
+    filled,
     store,
     where_less,
 )
 
 STAGES = 6
+BATCH = 4
 # fmt: off
 # Stage i starts from u + h * sum_j A[i, j] k_j. The last row gives the step's result.
 A = np.array([
@@ -80,6 +83,7 @@ class Work(NamedTuple):
     log: Annotated[Array, numba.from_dtype(STEP)[::1]]  # Empty if no derivative will be asked for.
     checkpoints: Vector
     tape: Vector
+    pulls: Vector
     scratch: Vector  # Room for seven states, and then for the derivatives of one row.
 
 
@@ -96,11 +100,19 @@ def add_stages(
     start: Pointer,
 ) -> None:
     """out = start + h * sum of factors[j * spacing] * stages[j * stride]."""
-    for i in range(0, size, LANES):
+    i = 0
+    while i + 4 * LANES <= size:
+        totals = load_tile(at(start, i), LANES, 4)
+        for j in range(count):
+            totals += (h * factors[j * spacing]) * load_tile(at(stages, j * stride + i), LANES, 4)
+        store_tile(at(out, i), LANES, totals)
+        i += 4 * LANES
+    while i < size:
         total = load(start, i)
         for j in range(count):
             total += (h * factors[j * spacing]) * load(stages, j * stride + i)
         store(out, i, total)
+        i += LANES
 
 
 @inlined
@@ -120,9 +132,11 @@ def take_step(program: Program, work: Work, place: int, interval: int, t: float,
     first = at(work.tape, place * STAGES * program.row)
     rates, inputs, size = at(first, program.size), work.inputs.shape[1], program.size
     # The last step has already evaluated the first stage, unless an input may have jumped.
-    for stage in range(1 if place and not inputs else 0, STAGES + 1):
+    for stage in range(1 if place and not (inputs or work.fixed_step) else 0, STAGES + 1):
         row = at(first, stage * program.row)
         add_stages(row, h, at(A, stage * STAGES), 1, rates, program.row, stage, size, first)
+        if stage == STAGES and work.fixed_step:
+            return
         for i in range(inputs):
             c, s = at(work.inputs, 4 * (interval * inputs + i)), t + STAGE_TIMES[stage] * h
             value = c[0] + s * (c[1] + s * (c[2] + s * c[3]))
@@ -137,8 +151,9 @@ def step_error(program: Program, work: Work, h: float) -> float:
     before, error = current_row(program, work), at(work.scratch, 0)
     after, rates = at(before, STAGES * program.row), at(before, program.size)
     clear(error, program.size)
-    add_stages(error, h, at(ERROR, 0), 1, rates, program.row, STAGES + 1, program.size, error)
-    total = spread(0.0)
+    if not work.fixed_step:
+        add_stages(error, h, at(ERROR, 0), 1, rates, program.row, STAGES + 1, program.size, error)
+    total = filled(0.0, 1)
     for i in range(0, program.size, LANES):
         old, new = magnitude(load(before, i)), magnitude(load(after, i))
         allowed = load(at(work.atol, 0), i) + work.rtol * where_less(old, new, new, old)

@@ -1,0 +1,85 @@
+"""Moves between the lanes of registers.
+
+A layer's register holds four edges: those from two inputs (a, b) into two outputs (p, q), in the
+order (a→p, b→p, a→q, b→q). Layers of even widths then waste no lane, whichever side is wide.
+"""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+from kanode.engines.compiled.lanes import (
+    REGISTER,
+    LanesType,
+    address,
+    counted,
+    shuffle,
+    with_registers,
+)
+
+
+def _add_lanes(builder: Any, a: Any, b: Any, these: list[int], those: list[int]) -> Any:
+    return builder.fadd(shuffle(builder, a, b, these), shuffle(builder, a, b, those))
+
+
+@counted
+def input_pairs(_: Any, pointer: Any, stride: Any, count: Any) -> Any:
+    """(a, b, a, b) for each of `count` pairs of numbers, which lie `stride` numbers apart."""
+
+    def emit(builder: Any, start: Any, stride: Any, _: Any) -> list[Any]:
+        half = ir.VectorType(ir.DoubleType(), 2)
+        places = [address(builder, start, stride, i, half) for i in range(count.literal_value)]
+        pairs = [builder.load(place, align=8) for place in places]
+        return [shuffle(builder, pair, pair, [0, 1, 0, 1]) for pair in pairs]
+
+    return LanesType(count.literal_value)(pointer, types.intp, count), with_registers(emit)
+
+
+@counted
+def output_pairs(_: Any, pointer: Any, count: Any) -> Any:
+    """(p, p, q, q) for each of `count` pairs of numbers, which lie side by side."""
+
+    def emit(builder: Any, start: Any, _: Any) -> list[Any]:
+        tile = []
+        for i in range(count.literal_value):
+            four = builder.load(address(builder, start, ir.IntType(64)(4), i // 2), align=8)
+            tile.append(shuffle(builder, four, four, [2, 2, 3, 3] if i % 2 else [0, 0, 1, 1]))
+        return tile
+
+    return LanesType(count.literal_value)(pointer, count), with_registers(emit)
+
+
+@intrinsic
+def sum_by_output(_: Any, tile: Any) -> Any:
+    """Add the two lanes of each output. That gives four outputs to a register."""
+
+    def emit(builder: Any, tile: list[Any]) -> list[Any]:
+        twos = zip(tile[::2], [*tile[1::2], REGISTER(None)], strict=False)
+        return [_add_lanes(builder, a, b, [0, 2, 4, 6], [1, 3, 5, 7]) for a, b in twos]
+
+    return LanesType((tile.count + 1) // 2)(tile), with_registers(emit)
+
+
+@intrinsic
+def sum_by_input(_: Any, first: Any, second: Any) -> Any:
+    """Add all the lanes of each input, for two pairs of inputs. That gives one register."""
+
+    def emit(builder: Any, *tiles: list[Any]) -> list[Any]:
+        for tile in tiles:
+            while len(tile) > 1:
+                tile.append(builder.fadd(tile.pop(0), tile.pop(0), flags=("contract",)))
+        return [_add_lanes(builder, *tiles[0], *tiles[1], [0, 1, 4, 5], [2, 3, 6, 7])]
+
+    return LanesType()(first, second), with_registers(emit)
+
+
+@intrinsic
+def all_products(_: Any, first: Any, second: Any) -> Any:
+    """Each register of the first tile, in turn, times the whole of the second."""
+
+    def emit(builder: Any, first: list[Any], second: list[Any]) -> list[Any]:
+        return [builder.fmul(a, b, flags=("contract",)) for a in first for b in second]
+
+    return LanesType(first.count * second.count)(first, second), with_registers(emit)
