@@ -182,18 +182,19 @@ def filled(_: Any, number: Any, count: Any) -> Any:
     return LanesType(size)(types.float64, count), with_registers(lambda _, one, count: one * size)
 
 
-@intrinsic
-def prefetch(_: Any, pointer: Any, offset: Any) -> Any:
-    """Ask for the cache line of pointer[offset], without waiting. Any address is safe."""
+@counted
+def prefetch(_: Any, pointer: Any, count: Any) -> Any:
+    """Ask the cache for `count` registers from pointer[0] on, without waiting. Any address is safe."""
 
-    def emit(builder: Any, start: Any, offset: Any) -> list[Any]:
-        place, small = address(builder, start, offset, of=ir.IntType(8)), ir.IntType(32)
-        shape = ir.FunctionType(ir.VoidType(), [place.type, small, small, small])
-        hint = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
-        builder.call(hint, [place, small(0), small(3), small(1)])
+    def emit(builder: Any, start: Any, _: Any) -> list[Any]:
+        for i in range(0, count.literal_value, 2):  # Two registers fill a cache line.
+            place, small = address(builder, start, _WORD(LANES), i, ir.IntType(8)), ir.IntType(32)
+            shape = ir.FunctionType(ir.VoidType(), [place.type, small, small, small])
+            hint = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
+            builder.call(hint, [place, small(0), small(3), small(1)])
         return []
 
-    return types.void(pointer, types.intp), with_registers(emit)
+    return types.void(pointer, count), with_registers(emit)
 
 
 @intrinsic

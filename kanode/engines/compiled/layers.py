@@ -95,12 +95,13 @@ def expand(op: Any, row: Pointer, slopes: Pointer) -> None:
         if blocks:
             activate(op, row, slopes)
         return
-    while block + 3 <= blocks:
-        expand_blocks(3, op, block, row, slopes)
-        block += 3
     while block < blocks:
-        expand_blocks(1, op, block, row, slopes)
-        block += 1
+        if blocks < 3:
+            expand_blocks(1, op, block, row, slopes)
+            block += 1
+        else:
+            expand_blocks(3, op, min(block, blocks - 3), row, slopes)
+            block += 3
 
 
 @inlined
@@ -192,9 +193,10 @@ def add_products(
     rows: int,
 ) -> None:  # fmt: skip
     total = all_products(filled(0.0, turns), filled(0.0, count))
+    prefetch(out, 10)
     stride, pulls_stride = op.row, op.all_pulls
     while True:
-        prefetch(features, 8)
+        prefetch(at(features, 8), 1)
         total += all_products(input_pairs(features, spacing, turns), load_tile(pulls, LANES, count))
         features, pulls, rows = at(features, stride), at(pulls, pulls_stride), rows - 1
         if rows == 0:

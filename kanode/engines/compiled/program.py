@@ -148,7 +148,7 @@ class ProgramWriter:
     def _layer(self, network: Any, depth: int, values: list[int], results: list[int]) -> None:
         outputs, features = len(results), _features(network, depth)
         bias = self._numbers(outputs)
-        step = _MOST_INPUTS if self.cells == 1 else len(values)
+        step = 12 * max(1, 32 // features["kinds"]) if self.cells == 1 else len(values)
         parts = [  # The first part starts from the bias, and the others add to it.
             self._part(values[first : first + step], results, -1 if first else bias, **features)
             for first in range(0, len(values), step)
