@@ -10,7 +10,7 @@ from systems import lotka_volterra, relative_error, solved
 import kanode
 from kanode import KAN, MLP, Grid, ODEModel, Shooting, Solver, Trajectory
 from kanode.dynamics.field import Scaling
-from kanode.engines.compiled import engine as compiled
+from kanode.engines.compiled import workspace
 from kanode.training.objective import Objective
 
 TIGHT = {"rtol": 1e-10, "atol": 1e-12}
@@ -127,10 +127,10 @@ def test_the_continuous_adjoint_and_the_torch_jacobian_agree_too(name):
 
 
 @pytest.mark.parametrize("shooting", [Shooting(), Shooting(2, fit_starts=True, continuity=3)])
-@pytest.mark.parametrize("window", [2, 128])
+@pytest.mark.parametrize("window", [2, 30])
 @pytest.mark.parametrize("name", FIELDS)
 def test_derivatives_match_finite_differences(name, window, shooting, monkeypatch):
-    monkeypatch.setattr(compiled, "LONGEST_WINDOW", window)  # A short tape forces replays.
+    monkeypatch.setattr(workspace, "TAPE_BYTES", 1 << window)  # A short tape forces replays.
     monkeypatch.setattr("kanode.training.objective.BLOCK_NUMBERS", 100 * window)
     objective = objective_for(name, Solver(step=0.03), shooting)
     x, counted = objective.initial, objective.weights != 0

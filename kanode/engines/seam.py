@@ -57,11 +57,8 @@ class Segments(NamedTuple):
     sizes: Array  # The typical size of each state.
 
 
-class Gradient(NamedTuple):
-    loss: float
-    states: Array
-    numbers: Array  # Zero for any number that is not a parameter.
-    starts: Array
+# The loss, the states, and the loss's gradients by the numbers and by the starts.
+Gradient = tuple[float, Array, Array, Array]
 
 
 class Engine(Protocol):
@@ -69,8 +66,8 @@ class Engine(Protocol):
 
     Each method raises `SolveError` if a solve fails. Arrays may be reused by the next call.
 
-    An engine keeps the parameters among its *numbers*, in the order that suits it. On a wide network
-    the reordering would cost a tenth of an epoch, so `differentiator` takes the numbers instead.
+    An engine keeps the parameters among its *numbers*, in the order that suits it. Reordering a
+    wide network would cost a tenth of an epoch, so `differentiator` takes the numbers instead.
     """
 
     numbers: Array
@@ -84,7 +81,8 @@ class Engine(Protocol):
     ) -> Callable[[], Gradient]:
         """A function that gives the sum of (weights * (states - targets))**2, and its gradients.
 
-        It reads these arrays at each call, so change them in place between calls.
+        It reads these arrays at each call, so change them in place between calls. A number that
+        is not a parameter has no gradient.
         """
 
     def sensitivities(

@@ -55,7 +55,7 @@ class TorchEngine:
         loss = (states.new_tensor(weights) * (states - states.new_tensor(targets))).square().sum()
         self.evaluations_left = _EVALUATIONS_PER_STEP * int(self.tries.sum())  # For the adjoint.
         by_parameters, by_starts = self._differentiate(loss, first_states)
-        return Gradient(loss.item(), _as_array(states), by_parameters, by_starts)
+        return loss.item(), _as_array(states), by_parameters, by_starts
 
     def sensitivities(
         self, parameters: Array, starts: Array, rows: int, by_starts: bool

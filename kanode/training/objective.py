@@ -138,10 +138,11 @@ class Objective:
         differentiate = self.engine.differentiator(*self._split(packed), self.targets, self.weights)
 
         def loss_and_gradient() -> tuple[float, Array]:
+            if not self.free_count:
+                loss, _, by_numbers, _ = differentiate()
+                return loss, by_numbers
             self._split(packed)
             loss, states, by_numbers, by_starts = differentiate()
-            if not self.free_count:
-                return loss, by_numbers
             joins = self.cuts.joins  # There the target is itself an unknown: the next start.
             jumps = states[joins] - self.targets[joins]
             by_starts[self.joined_segments] -= 2 * self.weights[joins] ** 2 * jumps

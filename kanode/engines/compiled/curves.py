@@ -1,7 +1,6 @@
 """The networks' fixed functions and their slopes, on a tile of inputs at a time.
 
-These mirror `kanode.networks`. Each *block* of four inputs gets `kinds` features, one after the
-other: Swish, and then each basis function. `slopes` gets their derivatives, in the same layout.
+These mirror `kanode.networks`. A basis writes its values and slopes as `features` lays them out.
 """
 
 import math
@@ -54,18 +53,11 @@ def exp(x: Lanes) -> Lanes:
 
 @inlined
 def exp_as_fraction(x: Lanes) -> tuple[Lanes, Lanes]:
-    """e**x as Padé's fraction, which costs half as much where a division follows anyway."""
+    """e**x as the top and bottom of Padé's fraction: half the work, where a division follows."""
     power, r = reduced(x)
     r2 = r * r
     even, odd = 1008.0 + r2 * (112.0 + r2), 504.0 + r2 * (14.0 + r2 * (1 / 30))
     return (even + r * odd) * power, even - r * odd
-
-
-@inlined
-def tanh_from(top: Lanes, bottom: Lanes) -> tuple[Lanes, Lanes]:
-    """tanh(x) and its slope, given e**(2x) = top / bottom."""
-    z = (top - bottom) / (top + bottom)
-    return z, 1.0 - z * z
 
 
 @inlined
@@ -75,22 +67,19 @@ def tanh(x: Lanes) -> Lanes:
 
 
 @inlined
-def kan_features(op: Any, x: Lanes, splines: bool, features: Pointer, slopes: Pointer) -> None:
-    stride = op.kinds * LANES
+def swish_and_normalised(x: Lanes, softsign: bool) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+    """Swish and its slope, and then the normalised input and its slope."""
     top, bottom = exp_as_fraction(clip(x, 300.0))  # One exponential serves Swish and tanh.
-    if op.softsign:
+    if softsign:
         shrink = 1.0 / (1.0 + magnitude(x))
         z, z_slope = x * shrink, shrink * shrink
     else:
-        z, z_slope = tanh_from(top * top, bottom * bottom)
+        top2, bottom2 = top * top, bottom * bottom
+        z = (top2 - bottom2) / (top2 + bottom2)
+        z_slope = 1.0 - z * z
     sigmoid = top / (top + bottom)
     swish = x * sigmoid
-    store_tile(features, stride, swish)
-    store_tile(slopes, stride, sigmoid + swish * (1.0 - sigmoid))
-    if splines:
-        bsplines(op, z, z_slope, at(features, LANES), at(slopes, LANES))
-    else:
-        gaussians(op, z, z_slope, at(features, LANES), at(slopes, LANES))
+    return swish, sigmoid + swish * (1.0 - sigmoid), z, z_slope
 
 
 @inlined

@@ -4,7 +4,16 @@ from kanode.engines.compiled.instructions import Program
 from kanode.engines.compiled.interpreter import add_weight_gradients, push, reverse
 from kanode.engines.compiled.jit import inlined, kernel
 from kanode.engines.compiled.lanes import LANES, Pointer, at, clear, copy, filled, load, store
-from kanode.engines.compiled.tsit5 import BATCH, STAGES, A, Work, add_stages, row_scratch, take_step
+from kanode.engines.compiled.tsit5 import (
+    BATCH,
+    STAGES,
+    A,
+    Work,
+    add_stages,
+    fetch_ahead,
+    row_scratch,
+    take_step,
+)
 
 
 @kernel
@@ -37,7 +46,9 @@ def reverse_step(program: Program, work: Work, number: int, gradient: Pointer) -
         clear(row_adjoint, program.nodes)
         add_stages(rate, h, column, STAGES, later, size, STAGES - stage, size, rate)
         row = at(work.tape, (place * STAGES + stage) * program.row)
-        reverse(program.instructions, at(work.numbers, 0), row, row_adjoint, at(work.pulls, (place % BATCH * STAGES + stage) * program.pulls), gradient)
+        pulls = at(work.pulls, (place % BATCH * STAGES + stage) * program.pulls)
+        fetch_ahead(program, work, row, -1)
+        reverse(program.instructions, at(work.numbers, 0), row, row_adjoint, pulls, gradient)
         copy(at(stages, stage * size), row_adjoint, size)
     for i in range(0, size, LANES):
         total = filled(0.0, 1)
@@ -46,7 +57,8 @@ def reverse_step(program: Program, work: Work, number: int, gradient: Pointer) -
         store(state_adjoint(program, work), i, total)
     if place % BATCH == 0:
         rows = STAGES * min(BATCH, work.window - place, steps - number)
-        add_weight_gradients(program.instructions, at(work.tape, place * STAGES * program.row), at(work.pulls, 0), rows, gradient)
+        first = at(work.tape, place * STAGES * program.row)
+        add_weight_gradients(program.instructions, first, at(work.pulls, 0), rows, gradient)
 
 
 @kernel

@@ -31,23 +31,26 @@ INSTRUCTION = np.dtype(
         ("numbers", "i8"),  # Where its weights or constants start among the program's numbers.
         ("cells", "i8"),
         # The rest describe a layer.
-        ("blocks", "i8"),  # Its inputs, in blocks of four lanes.
-        ("pairs", "i8"),
-        ("tile", "i8"),
-        ("tiles", "i8"),
-        ("row", "i8"),
-        ("all_pulls", "i8"),
-        ("outputs", "i8"),
+        ("blocks", "i8"),  # The inputs to expand, in fours; none if the last instruction did it.
         ("kinds", "i8"),  # The features of each input.
         ("features", "i8"),  # Where those are kept.
-        ("pulls", "i8"),  # Where the reverse sweep keeps the adjoints of the outputs.
-        ("width", "i8"),  # The padded number of weights for one output.
         ("bias", "i8"),  # Where the biases are among the numbers; -1 adds to `out` instead.
+        ("row_stride", "i8"),  # The length of a row.
+        # Its basis.
         ("grid", "i8"),
+        ("per_unit", "f8"),  # The grid's spacings in one unit.
         ("softsign", "i8"),
         ("sharpness", "f8"),
-        ("per_unit", "f8"),
         ("ratio_step", "f8"),
+        # At a single point.
+        ("pairs", "i8"),  # Its inputs, in twos.
+        ("tiles", "i8"),  # Its outputs go in this many tiles,
+        ("tile", "i8"),  # of this many pairs each.
+        ("pulls", "i8"),  # Where the outputs' adjoints are kept, among the pulls of one row.
+        ("pull_stride", "i8"),  # The length of those.
+        # On a grid.
+        ("outputs", "i8"),
+        ("width", "i8"),  # The padded number of weights for one output.
     ],
     align=True,
 )
@@ -65,4 +68,5 @@ class Program(NamedTuple):
     cells: int  # The length of one padded value. The inputs follow the rates, one value each.
     nodes: int  # The length of the part of a row before the features and slopes.
     row: int
-    pulls: int
+    pulls: int  # The room for the pulls of one row.
+    scratch: int  # The room for its adjoint, or for the slopes of one layer's features.

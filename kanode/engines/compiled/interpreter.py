@@ -3,7 +3,7 @@
 An `adjoint` or a `tangent` is laid out like the nodes of a row, and a `gradient` like the numbers.
 """
 
-from kanode.engines.compiled import formulas, grid_layers, layers
+from kanode.engines.compiled import features, formulas, grid_layers, layers, weight_gradients
 from kanode.engines.compiled.instructions import NUMBER, Instructions
 from kanode.engines.compiled.jit import kernel
 from kanode.engines.compiled.lanes import Pointer, loops_as_written
@@ -17,16 +17,23 @@ def evaluate(instructions: Instructions, numbers: Pointer, row: Pointer, scratch
         if op.code >= NUMBER:
             formulas.evaluate(op, numbers, row)
             continue
-        layers.expand(op, row, scratch)
-        if op.cells == 1:
-            layers.mix(op, numbers, row, scratch)
-        else:
+        features.expand(op, row, scratch)
+        if op.cells > 1:
             grid_layers.mix(op, numbers, row, scratch)
+        elif op.kinds > 1:
+            layers.mix_kan(op, numbers, row, scratch)
+        else:
+            layers.mix_mlp(op, numbers, row)
 
 
 @kernel
 def reverse(
-    instructions: Instructions, numbers: Pointer, row: Pointer, adjoint: Pointer, pulls: Pointer, gradient: Pointer
+    instructions: Instructions,
+    numbers: Pointer,
+    row: Pointer,
+    adjoint: Pointer,
+    pulls: Pointer,
+    gradient: Pointer,
 ) -> None:
     """Pull the adjoint of a row's rate back to its state, and add to the gradient.
 
@@ -45,12 +52,12 @@ def reverse(
 
 @kernel
 def add_weight_gradients(
-    instructions: Instructions, rows: Pointer, pulls: Pointer, count: int, gradient: Pointer
+    instructions: Instructions, tape: Pointer, pulls: Pointer, rows: int, gradient: Pointer
 ) -> None:
     loops_as_written()
     for op in instructions:
         if op.code < NUMBER and op.cells == 1:
-            layers.add_weight_gradients(op, rows, pulls, count, gradient)
+            weight_gradients.add(op, tape, pulls, rows, gradient)
 
 
 @kernel

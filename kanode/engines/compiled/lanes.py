@@ -25,7 +25,7 @@ Lanes = Any  # One register, or a tile. A tile's count of registers is fixed whe
 REGISTER = ir.VectorType(ir.DoubleType(), LANES)
 _WORD = ir.IntType(64)
 _INTEGERS = ir.VectorType(_WORD, LANES)
-_FUSE = ("contract",)  # Lets a multiplication and an addition become one instruction.
+FUSE = ("contract",)  # Lets a multiplication and an addition become one instruction.
 
 counted = intrinsic(prefer_literal=True)  # For a function whose `count` must be a constant.
 
@@ -58,8 +58,8 @@ def with_registers(emit: Callable[..., list[Any]]) -> Callable[..., Any]:
             first = builder.insert_element(REGISTER(None), value, ir.IntType(32)(0))
             return [shuffle(builder, first, first, [0] * LANES)]  # One number in every lane.
 
-        registers = emit(builder, *map(unpack, values, signature.args))
-        return cgutils.pack_array(builder, registers) if registers else None
+        tile = emit(builder, *map(unpack, values, signature.args))
+        return cgutils.pack_array(builder, tile) if tile else None
 
     return generate
 
@@ -70,7 +70,7 @@ def _lane_by_lane(emit: Callable[..., Any], *operands: Any) -> tuple[Any, Any]:
 
     def emit_all(builder: Any, *tiles: list[Any]) -> list[Any]:
         whole = [tile * count if len(tile) == 1 else tile for tile in tiles]
-        return [emit(builder, *registers) for registers in zip(*whole, strict=True)]
+        return [emit(builder, *each) for each in zip(*whole, strict=True)]
 
     return LanesType(count)(*operands), with_registers(emit_all)
 
@@ -80,6 +80,7 @@ def _leave_loops(builder: Any) -> None:
 
 
 def address(builder: Any, start: Any, step: Any, steps: int = 1, of: Any = REGISTER) -> Any:
+    """The address `step * steps` numbers past `start`."""
     _leave_loops(builder)
     return builder.bitcast(builder.gep(start, [builder.mul(step, _WORD(steps))]), of.as_pointer())
 
@@ -128,25 +129,14 @@ def store(_: Any, pointer: Any, offset: Any, value: Any) -> Any:
 
 
 @counted
-def load_tile(_: Any, pointer: Any, stride: Any, count: Any) -> Any:
-    """`count` registers, which lie `stride` numbers apart."""
+def load_tile(_: Any, pointer: Any, count: Any) -> Any:
+    """`count` registers, from pointer[0] on."""
 
-    def emit(builder: Any, start: Any, stride: Any, _: Any) -> list[Any]:
-        places = [address(builder, start, stride, i) for i in range(count.literal_value)]
+    def emit(builder: Any, start: Any, _: Any) -> list[Any]:
+        places = [address(builder, start, _WORD(LANES), i) for i in range(count.literal_value)]
         return [builder.load(place, align=8) for place in places]
 
-    return LanesType(count.literal_value)(pointer, types.intp, count), with_registers(emit)
-
-
-@intrinsic
-def load_like(_: Any, pointer: Any, tile: Any) -> Any:
-    """As many registers as the tile has, from pointer[0] on."""
-
-    def emit(builder: Any, start: Any, tile: list[Any]) -> list[Any]:
-        places = [address(builder, start, _WORD(LANES), i) for i in range(len(tile))]
-        return [builder.load(place, align=8) for place in places]
-
-    return tile(pointer, tile), with_registers(emit)
+    return LanesType(count.literal_value)(pointer, count), with_registers(emit)
 
 
 @intrinsic
@@ -162,17 +152,9 @@ def store_tile(_: Any, pointer: Any, stride: Any, tile: Any) -> Any:
 
 
 @intrinsic
-def add_to(_: Any, pointer: Any, tile: Any) -> Any:
-    """Add a tile to the numbers from pointer[0] on."""
-
-    def emit(builder: Any, start: Any, tile: list[Any]) -> list[Any]:
-        for i, register in enumerate(tile):
-            place = address(builder, start, _WORD(LANES), i)
-            total = builder.fadd(builder.load(place, align=8), register, flags=_FUSE)
-            builder.store(total, place, align=8)
-        return []
-
-    return types.void(pointer, tile), with_registers(emit)
+def registers(_: Any, tile: Any) -> Any:
+    """The count of a tile's registers, as a constant."""
+    return types.literal(tile.count)(tile), lambda *_: _WORD(tile.count)
 
 
 @counted
@@ -184,7 +166,7 @@ def filled(_: Any, number: Any, count: Any) -> Any:
 
 @counted
 def prefetch(_: Any, pointer: Any, count: Any) -> Any:
-    """Ask the cache for `count` registers from pointer[0] on, without waiting. Any address is safe."""
+    """Ask the cache for `count` registers, without waiting for them. Any address is safe."""
 
     def emit(builder: Any, start: Any, _: Any) -> list[Any]:
         for i in range(0, count.literal_value, 2):  # Two registers fill a cache line.
@@ -235,7 +217,7 @@ def _define(instruction: str, *operators: Any) -> None:
     @intrinsic
     def apply(_: Any, a: Any, b: Any) -> Any:
         def emit(builder: Any, a: Any, b: Any) -> Any:
-            return getattr(builder, instruction)(a, b, flags=_FUSE)
+            return getattr(builder, instruction)(a, b, flags=FUSE)
 
         return _lane_by_lane(emit, a, b)
 
@@ -251,6 +233,11 @@ _define("fadd", operator.add, operator.iadd)
 _define("fsub", operator.sub, operator.isub)
 _define("fmul", operator.mul, operator.imul)
 _define("fdiv", operator.truediv)
+
+
+@inlined
+def add_to(out: Pointer, tile: Lanes) -> None:
+    store_tile(out, LANES, load_tile(out, registers(tile)) + tile)
 
 
 @inlined

@@ -1,23 +1,53 @@
-"""Moves between the lanes of registers.
+"""Tiles of edges, and the moves between their lanes.
 
 A layer's register holds four edges: those from two inputs (a, b) into two outputs (p, q), in the
 order (a→p, b→p, a→q, b→q). Layers of even widths then waste no lane, whichever side is wide.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
+from kanode.engines.compiled.jit import inlined, kernel
 from kanode.engines.compiled.lanes import (
+    FUSE,
+    LANES,
     REGISTER,
     LanesType,
     address,
     counted,
+    filled,
+    loops_as_written,
     shuffle,
     with_registers,
 )
+
+
+def for_its_tile(job: Callable[..., None]) -> Any:
+    """Compile job(zeros, op, ...) for each size of tile. Calling it picks the size that `op` has.
+
+    A KAN keeps a value and a slope for each register, so five of them fill the sixteen of AVX2.
+    """
+    job = inlined(job)
+
+    @kernel
+    def choose(op: Any, *arguments: Any) -> None:
+        loops_as_written()
+        if op.tile == 1:
+            job(filled(0.0, 1), op, *arguments)
+        elif op.tile == 2:
+            job(filled(0.0, 2), op, *arguments)
+        elif op.tile == 3:
+            job(filled(0.0, 3), op, *arguments)
+        elif op.tile == 4:
+            job(filled(0.0, 4), op, *arguments)
+        else:
+            job(filled(0.0, 5), op, *arguments)
+
+    return choose
 
 
 def _add_lanes(builder: Any, a: Any, b: Any, these: list[int], those: list[int]) -> Any:
@@ -44,7 +74,7 @@ def output_pairs(_: Any, pointer: Any, count: Any) -> Any:
     def emit(builder: Any, start: Any, _: Any) -> list[Any]:
         tile = []
         for i in range(count.literal_value):
-            four = builder.load(address(builder, start, ir.IntType(64)(4), i // 2), align=8)
+            four = builder.load(address(builder, start, ir.IntType(64)(LANES), i // 2), align=8)
             tile.append(shuffle(builder, four, four, [2, 2, 3, 3] if i % 2 else [0, 0, 1, 1]))
         return tile
 
@@ -69,7 +99,7 @@ def sum_by_input(_: Any, first: Any, second: Any) -> Any:
     def emit(builder: Any, *tiles: list[Any]) -> list[Any]:
         for tile in tiles:
             while len(tile) > 1:
-                tile.append(builder.fadd(tile.pop(0), tile.pop(0), flags=("contract",)))
+                tile.append(builder.fadd(tile.pop(0), tile.pop(0), flags=FUSE))
         return [_add_lanes(builder, *tiles[0], *tiles[1], [0, 1, 4, 5], [2, 3, 6, 7])]
 
     return LanesType()(first, second), with_registers(emit)
@@ -80,6 +110,6 @@ def all_products(_: Any, first: Any, second: Any) -> Any:
     """Each register of the first tile, in turn, times the whole of the second."""
 
     def emit(builder: Any, first: list[Any], second: list[Any]) -> list[Any]:
-        return [builder.fmul(a, b, flags=("contract",)) for a in first for b in second]
+        return [builder.fmul(a, b, flags=FUSE) for a in first for b in second]
 
     return LanesType(first.count * second.count)(first, second), with_registers(emit)

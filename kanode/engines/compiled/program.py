@@ -1,7 +1,6 @@
 """Translate a field into instructions for the kernels."""
 
 import math
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from torch import nn
 from kanode.data.trajectory import Array
 from kanode.dynamics.field import Field
 from kanode.engines.compiled import instructions as codes
+from kanode.engines.compiled.features import TOGETHER
 from kanode.engines.compiled.instructions import INSTRUCTION, Program
 from kanode.engines.compiled.lanes import LANES, padded
 from kanode.engines.seam import aligned_zeros
@@ -29,12 +29,12 @@ _CODES = {
     "atan": codes.ATAN,
     "abs": codes.ABS,
 }
-_TILE = 2 * LANES
-_MOST_INPUTS = 64  # A wider layer goes in parts, whose features stay in the fastest cache.
+_LINE = 2 * LANES  # The numbers in a cache line.
+_MOST_FEATURES = 384  # A wider layer goes in parts, whose features stay in the fastest cache.
 
 
-def translate(field: Field) -> tuple[Program, Array, int]:
-    """The field's program, its numbers, and the scratch room that one evaluation needs."""
+def translate(field: Field) -> tuple[Program, Array]:
+    """The field's program, and its numbers."""
     writer = ProgramWriter(field.cells)
     states, rates = writer.reserve(field.channels), writer.reserve(field.channels)
     inputs = writer.reserve(len(field.input_names) + field.uses_time)
@@ -54,19 +54,27 @@ def translate(field: Field) -> tuple[Program, Array, int]:
         numbers[places] = parameter.detach().numpy()
     trainable = [writer.places.get(each, np.empty(0, int)).ravel() for each in field.trainable()]
 
-    nodes = padded(writer.node_count, _TILE)
-    instructions = np.array(writer.instructions, dtype=INSTRUCTION)
-    for name in ("slopes", "features"):
-        instructions[name] += nodes
-    plain = instructions["kinds"] == 1
-    instructions["features"][plain] = instructions["a"][plain]
-    slots = np.add.outer(states, np.arange(field.cells)).ravel()
+    nodes = padded(writer.node_count, _LINE)
     # An odd number of cache lines keeps the rows of the tape from evicting each other.
-    row = padded(nodes + writer.kept_count, 2 * _TILE) + _TILE
-    instructions["row"], instructions["all_pulls"] = row, writer.pull_count
+    row = padded(nodes + writer.kept_count, 2 * _LINE) + _LINE
+    ops = np.array(writer.instructions, dtype=INSTRUCTION)
+    ops["slopes"] += nodes
+    ops["features"] = np.where(ops["kinds"] == 1, ops["a"], ops["features"] + nodes)
+    ops["row_stride"], ops["pull_stride"] = row, writer.pull_count
     places = np.concatenate([np.empty(0, np.int64), *trainable])
-    program = Program(instructions, places, np.delete(np.arange(len(numbers)), places), slots, rates[0], writer.stride, nodes, row, writer.pull_count)
-    return program, numbers, max(nodes, writer.most_features)
+    program = Program(
+        instructions=ops,
+        places=places,
+        fixed=np.delete(np.arange(len(numbers)), places),
+        slots=np.add.outer(states, np.arange(field.cells)).ravel(),
+        size=rates[0],
+        cells=writer.stride,
+        nodes=nodes,
+        row=row,
+        pulls=writer.pull_count,
+        scratch=max(nodes, writer.most_features),
+    )
+    return program, numbers
 
 
 class ProgramWriter:
@@ -76,7 +84,8 @@ class ProgramWriter:
         self.cells = cells
         self.stride = padded(cells) if cells > 1 else 1
         self.instructions: list[tuple[Any, ...]] = []
-        self.node_count = self.pull_count = self.kept_count = self.number_count = self.most_features = 0
+        self.node_count = self.kept_count = self.pull_count = self.number_count = 0
+        self.most_features = 0
         self.fixed_numbers: list[tuple[Any, Any]] = []
         self.places: dict[nn.Parameter, Array] = {}
 
@@ -98,7 +107,7 @@ class ProgramWriter:
 
     def _numbers(self, count: int) -> int:
         start = self.number_count
-        self.number_count += padded(count, _TILE)
+        self.number_count += padded(count, _LINE)
         return start
 
     def _value(self, code: int, **fields: Any) -> int:
@@ -148,7 +157,9 @@ class ProgramWriter:
     def _layer(self, network: Any, depth: int, values: list[int], results: list[int]) -> None:
         outputs, features = len(results), _features(network, depth)
         bias = self._numbers(outputs)
-        step = 12 * max(1, 32 // features["kinds"]) if self.cells == 1 else len(values)
+        together = TOGETHER * LANES
+        fitting = together * max(1, _MOST_FEATURES // (together * features["kinds"]))
+        step = fitting if self.cells == 1 else len(values)
         parts = [  # The first part starts from the bias, and the others add to it.
             self._part(values[first : first + step], results, -1 if first else bias, **features)
             for first in range(0, len(values), step)
@@ -167,37 +178,38 @@ class ProgramWriter:
         """Write the instructions for these inputs. Returns the places of their weights, by edge."""
         count = padded(len(values) * self.stride)
         self.most_features = max(self.most_features, count * kinds)
-        fields |= {"a": values[0], "kinds": kinds, "features": self.keep(count * kinds * (kinds > 1), _TILE)}
+        features = self.keep(count * kinds if kinds > 1 else 0, _LINE)
+        fields |= {"a": values[0], "blocks": count // LANES, "kinds": kinds, "features": features}
         if self.cells > 1:
-            outputs, width = len(results), len(values) * padded(kinds)
-            start = self._numbers(outputs * width)
-            slopes = self.keep(count * outputs, _TILE)
-            self.write(out=results[0], slopes=slopes, numbers=start, blocks=count // LANES, outputs=outputs, width=width, bias=bias, **fields)
-            return start + np.arange(outputs * width).reshape(outputs, len(values), -1)[..., :kinds]
-        pairs, places = padded(len(values), 2) // 2, []
-        if fields["code"] == codes.PLAIN_NODES:
-            count = 0
-        whole = max(0, len(results) - 3) // 8
-        for first, tiles, tile in [(0, whole, 4), (8 * whole, 1, (len(results) + 1) // 2 - 4 * whole)][not whole :]:
-            step = tile * LANES
-            start = self._numbers(tiles * pairs * kinds * step)
-            output, source, kind = np.ogrid[: min(2 * tile * tiles, len(results) - first), : len(values), :kinds]
-            turn = (output // (2 * tile) * pairs + source // 2) * kinds + kind
-            places.append(start + turn * step + output % (2 * tile) * 2 + source % 2)
-            self.write(
-                out=results[first],
-                slopes=self.keep(tiles * pairs * step * (kinds > 1), LANES),
-                pulls=self.pull_count,
-                numbers=start,
-                blocks=0 if first else count // LANES,
-                pairs=pairs,
-                tile=tile,
-                tiles=tiles,
-                bias=bias if bias < 0 else bias + first,
-                **fields,
-            )
-            self.pull_count += tiles * step
-        return np.concatenate(places)
+            return self._on_grid(len(values), results, bias=bias, **fields)
+        # Tiles of eight outputs keep whole blocks. The last tile takes the rest, up to ten.
+        first = max(0, len(results) - 3) // 8 * 8
+        if not first:
+            return self._tiles(1, len(values), results, bias=bias, **fields)
+        most = self._tiles(first // 8, len(values), results[:first], bias=bias, **fields)
+        fields |= {"blocks": 0, "bias": bias if bias < 0 else bias + first}
+        return np.concatenate([most, self._tiles(1, len(values), results[first:], **fields)])
+
+    def _tiles(self, tiles: int, inputs: int, results: list[int], **fields: Any) -> Array:
+        """See `layers` and `pairs` for the order of the weights."""
+        kinds, pairs, tile = fields["kinds"], (inputs + 1) // 2, (len(results) + 1) // 2 // tiles
+        edges = tiles * pairs * tile * LANES
+        start, slopes = self._numbers(edges * kinds), self.keep(edges if kinds > 1 else 0, LANES)
+        fields |= {"pairs": pairs, "tiles": tiles, "tile": tile, "pulls": self.pull_count}
+        self.write(out=results[0], numbers=start, slopes=slopes, **fields)
+        self.pull_count += tiles * tile * LANES
+        places = start + np.arange(edges * kinds).reshape(tiles, pairs, kinds, 2 * tile, 2)
+        by_edge = places.transpose(0, 3, 1, 4, 2).reshape(-1, 2 * pairs, kinds)
+        return by_edge[: len(results), :inputs]
+
+    def _on_grid(self, inputs: int, results: list[int], **fields: Any) -> Array:
+        outputs, width = len(results), inputs * padded(fields["kinds"])
+        start = self._numbers(outputs * width)
+        slopes = self.keep(outputs * inputs * self.stride, _LINE)
+        fields |= {"outputs": outputs, "width": width}
+        self.write(out=results[0], numbers=start, slopes=slopes, **fields)
+        places = start + np.arange(outputs * width).reshape(outputs, inputs, -1)
+        return places[..., : fields["kinds"]]
 
 
 def _features(network: Any, depth: int) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """The three questions that Python asks the kernels: trajectory, gradient and sensitivities.
 
-`states` gets one row for each output time. `bounds` lists the first row of each segment, and then
-the end; `tries` limits each segment's steps. Each function returns the status of the solve.
+`states` gets one row for each output time. The first two solve the segments from `first` up to
+`end`. Each function returns the status of the solve.
 """
 
 from kanode.engines.compiled.derivatives import push_step, replay, reverse_step, state_adjoint
@@ -20,11 +20,12 @@ def get_gradient(program: Program, work: Work, out: Pointer) -> None:
 
 @kernel
 def solve_segment(
-    program: Program, work: Work, start: Vector, first: int, end: int, tries: int, states: Matrix
+    program: Program, work: Work, segment: int, starts: Matrix, states: Matrix
 ) -> int:
-    for state in range(len(start)):
-        states[first, state] = start[state]
-    begin(program, work, at(start, 0), tries)
+    first, end = work.bounds[segment], work.bounds[segment + 1]
+    for state in range(starts.shape[1]):
+        states[first, state] = starts[segment, state]
+    begin(program, work, at(starts[segment], 0), work.tries[segment])
     for row in range(first + 1, end):
         status = advance(program, work, row - 1, at(states[row], 0))
         if status != SOLVED:
@@ -34,16 +35,10 @@ def solve_segment(
 
 @entry_point
 def trajectories(
-    program: Program,
-    work: Work,
-    bounds: Indices,
-    tries: Indices,
-    starts: Matrix,
-    states: Matrix,
+    program: Program, work: Work, first: int, end: int, starts: Matrix, states: Matrix
 ) -> int:
-    for segment in range(len(tries)):
-        first, end = bounds[segment], bounds[segment + 1]
-        status = solve_segment(program, work, starts[segment], first, end, tries[segment], states)
+    for segment in range(first, end):
+        status = solve_segment(program, work, segment, starts, states)
         if status != SOLVED:
             return status
     return SOLVED
@@ -53,25 +48,24 @@ def trajectories(
 def gradients(
     program: Program,
     work: Work,
-    bounds: Indices,
-    tries: Indices,
+    first: int,
+    end: int,
     starts: Matrix,
     states: Matrix,
     targets: Matrix,
     weights: Matrix,
     by_starts: Matrix,
 ) -> tuple[int, float]:
-    """The sum of (weights * (states - targets))**2, and its gradients."""
+    """The sum of (weights * (states - targets))**2. `work` gets its gradient by the numbers."""
     loss, adjoint, gradient = 0.0, state_adjoint(program, work), at(work.gradient, 0)
     clear(gradient, len(work.gradient))
-    for segment in range(len(tries)):
-        first, end = bounds[segment], bounds[segment + 1]
-        status = solve_segment(program, work, starts[segment], first, end, tries[segment], states)
+    for segment in range(first, end):
+        status = solve_segment(program, work, segment, starts, states)
         if status != SOLVED:
             return status, loss
         clear(adjoint, program.size)
         step = work.clock[0].steps - 1
-        for row in range(end - 1, first - 1, -1):
+        for row in range(work.bounds[segment + 1] - 1, work.bounds[segment] - 1, -1):
             while step >= 0 and work.log[step].interval == row:
                 reverse_step(program, work, step, gradient)
                 step -= 1

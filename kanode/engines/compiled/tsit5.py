@@ -17,24 +17,25 @@ import numpy as np
 from kanode.data.trajectory import Array
 from kanode.engines.compiled.instructions import Program
 from kanode.engines.compiled.interpreter import evaluate
-from kanode.engines.compiled.jit import Cube, Vector, inlined
+from kanode.engines.compiled.jit import Cube, Indices, Vector, inlined
 from kanode.engines.compiled.lanes import (
     LANES,
     Pointer,
     at,
     clear,
     copy,
+    filled,
     load,
     load_tile,
-    store_tile,
     magnitude,
-    filled,
+    prefetch,
     store,
+    store_tile,
     where_less,
 )
 
 STAGES = 6
-BATCH = 4
+BATCH = 4  # The steps whose weight gradients are added at once, while their rows are in the cache.
 # fmt: off
 # Stage i starts from u + h * sum_j A[i, j] k_j. The last row gives the step's result.
 A = np.array([
@@ -60,9 +61,10 @@ SOLVED, BLEW_UP, OUT_OF_STEPS = range(3)
 
 # One accepted step. Its time counts from the output time `interval`.
 STEP = np.dtype([("interval", "i8"), ("time", "f8"), ("size", "f8")], align=True)
-# Where a solve stands: steps taken, tries left, the tape's next step, and the controller's memory.
+# The most steps of any solve so far. Then where this one stands: the steps taken, the tries left,
+# the tape's next step, and the controller's memory.
 CLOCK = np.dtype(
-    [(name, "i8") for name in ("steps", "tries", "place", "interval")]
+    [(name, "i8") for name in ("most_steps", "steps", "tries", "place", "interval")]
     + [(name, "f8") for name in ("time", "size", "log_error")],
     align=True,
 )
@@ -73,6 +75,8 @@ class Work(NamedTuple):
 
     numbers: Vector
     gradient: Vector  # Laid out like the numbers.
+    bounds: Indices  # The first row of each segment, and then the end.
+    tries: Indices  # The steps that each segment may try.
     times: Vector
     inputs: Cube  # For each interval and input, a cubic in the time since the interval began.
     atol: Vector  # Laid out like the state.
@@ -83,7 +87,7 @@ class Work(NamedTuple):
     log: Annotated[Array, numba.from_dtype(STEP)[::1]]  # Empty if no derivative will be asked for.
     checkpoints: Vector
     tape: Vector
-    pulls: Vector
+    pulls: Vector  # For one batch of rows.
     scratch: Vector  # Room for seven states, and then for the derivatives of one row.
 
 
@@ -102,9 +106,9 @@ def add_stages(
     """out = start + h * sum of factors[j * spacing] * stages[j * stride]."""
     i = 0
     while i + 4 * LANES <= size:
-        totals = load_tile(at(start, i), LANES, 4)
+        totals = load_tile(at(start, i), 4)
         for j in range(count):
-            totals += (h * factors[j * spacing]) * load_tile(at(stages, j * stride + i), LANES, 4)
+            totals += (h * factors[j * spacing]) * load_tile(at(stages, j * stride + i), 4)
         store_tile(at(out, i), LANES, totals)
         i += 4 * LANES
     while i < size:
@@ -127,16 +131,26 @@ def row_scratch(program: Program, work: Work) -> Pointer:
 
 
 @inlined
+def fetch_ahead(program: Program, work: Work, row: Pointer, direction: int) -> None:
+    """A long tape lies outside the cache, and the processor cannot foresee short rows."""
+    if work.window > 256 and program.row < 1024:
+        for i in range(0, program.row, 2 * LANES):
+            prefetch(at(row, direction * (4 * program.row + i)), 1)
+
+
+@inlined
 def take_step(program: Program, work: Work, place: int, interval: int, t: float, h: float) -> None:
     """Fill in the stages of the step at one place on the tape."""
     first = at(work.tape, place * STAGES * program.row)
     rates, inputs, size = at(first, program.size), work.inputs.shape[1], program.size
-    # The last step has already evaluated the first stage, unless an input may have jumped.
-    for stage in range(1 if place and not (inputs or work.fixed_step) else 0, STAGES + 1):
+    # The last step's error estimate evaluated our first stage, unless an input may have jumped.
+    is_begun = place and not work.fixed_step and not inputs
+    for stage in range(1 if is_begun else 0, STAGES + 1):
         row = at(first, stage * program.row)
         add_stages(row, h, at(A, stage * STAGES), 1, rates, program.row, stage, size, first)
         if stage == STAGES and work.fixed_step:
             return
+        fetch_ahead(program, work, row, 1)
         for i in range(inputs):
             c, s = at(work.inputs, 4 * (interval * inputs + i)), t + STAGE_TIMES[stage] * h
             value = c[0] + s * (c[1] + s * (c[2] + s * c[3]))
@@ -147,7 +161,10 @@ def take_step(program: Program, work: Work, place: int, interval: int, t: float,
 
 @inlined
 def step_error(program: Program, work: Work, h: float) -> float:
-    """The mean square of the step's error, in units of the tolerance. NaN if it overflowed."""
+    """The mean square of the step's error, in units of the tolerance. NaN if it overflowed.
+
+    A fixed step is checked only for overflow.
+    """
     before, error = current_row(program, work), at(work.scratch, 0)
     after, rates = at(before, STAGES * program.row), at(before, program.size)
     clear(error, program.size)
@@ -239,4 +256,5 @@ def record(program: Program, work: Work, h: float) -> None:
             checkpoint = at(work.checkpoints, clock.steps // work.window * program.size)
             copy(checkpoint, at(work.tape, 0), program.size)
     clock.steps += 1
+    clock.most_steps = max(clock.most_steps, clock.steps)
     clock.place += 1

@@ -1,0 +1,67 @@
+"""A layer's first half: turn its inputs into the features that its weights multiply.
+
+Each *block* of four inputs gets `kinds` registers of features, one after the other: Swish, and
+then each basis function. `slopes` gets their derivatives, in the same layout. An MLP's node has
+one feature, which takes the node's own place in the row.
+"""
+
+from typing import Any
+
+from kanode.engines.compiled import curves
+from kanode.engines.compiled import instructions as codes
+from kanode.engines.compiled.jit import inlined, kernel
+from kanode.engines.compiled.lanes import (
+    LANES,
+    Pointer,
+    at,
+    filled,
+    load,
+    load_tile,
+    loops_as_written,
+    store,
+    store_tile,
+)
+
+TOGETHER = 3  # Blocks that go side by side, so that one works while another waits for a result.
+
+
+@inlined
+def expand(op: Any, row: Pointer, slopes: Pointer) -> None:
+    loops_as_written()
+    if op.kinds == 1:
+        activate(op, row, slopes)
+    elif op.blocks < TOGETHER:
+        for block in range(op.blocks):
+            expand_blocks(1, op, block, row, slopes)
+    else:
+        for block in range(0, op.blocks, TOGETHER):  # The last tile may repeat a block or two.
+            expand_blocks(TOGETHER, op, min(block, op.blocks - TOGETHER), row, slopes)
+
+
+@kernel
+def expand_blocks(count: int, op: Any, block: int, row: Pointer, slopes: Pointer) -> None:
+    x, stride = load_tile(at(row, op.a + block * LANES), count), op.kinds * LANES
+    features, slopes = at(row, op.features + block * stride), at(slopes, block * stride)
+    swish, swish_slope, z, z_slope = curves.swish_and_normalised(x, op.softsign != 0)
+    store_tile(features, stride, swish)
+    store_tile(slopes, stride, swish_slope)
+    if op.code == codes.GAUSSIANS:
+        curves.gaussians(op, z, z_slope, at(features, LANES), at(slopes, LANES))
+    else:
+        curves.bsplines(op, z, z_slope, at(features, LANES), at(slopes, LANES))
+
+
+@inlined
+def activate(op: Any, row: Pointer, slopes: Pointer) -> None:
+    x, end, bent = at(row, op.a), op.blocks * LANES, op.code == codes.TANH_NODES
+    if bent:
+        i = 0
+        while i + TOGETHER * LANES <= end:
+            store_tile(at(x, i), LANES, curves.tanh(load_tile(at(x, i), TOGETHER)))
+            i += TOGETHER * LANES
+        while i < end:
+            store(x, i, curves.tanh(load(x, i)))
+            i += LANES
+    if op.cells > 1:  # At a single point the reverse sweep finds the slopes itself.
+        for i in range(0, end, LANES):
+            store(slopes, i, 1.0 - load(x, i) * load(x, i) if bent else filled(1.0, 1))

@@ -1,0 +1,61 @@
+"""The memory that one thread solves in. Its tape starts short, and grows as solves need it."""
+
+import numpy as np
+from numpy import ascontiguousarray as contiguous
+
+from kanode.data.trajectory import Array
+from kanode.engines.compiled.instructions import Program
+from kanode.engines.compiled.lanes import padded
+from kanode.engines.compiled.tsit5 import BATCH, CLOCK, STAGES, STEP, Work
+from kanode.engines.seam import Segments, Solver, aligned_zeros
+
+FIRST_WINDOW = 16
+TAPE_BYTES = 1 << 30  # For all threads. A solve that needs more replays its steps on the way back.
+
+
+def new_work(
+    program: Program, numbers: Array, segments: Segments, solver: Solver, logged: int
+) -> Work:
+    """Memory for solves whose derivatives may go back through `logged` steps."""
+    size, window = program.size, max(BATCH, min(FIRST_WINDOW, _fitting(program, 32)))
+    atol = np.ones(size)
+    atol[program.slots] = solver.atol * segments.sizes
+    return Work(
+        numbers=numbers,
+        gradient=aligned_zeros(len(numbers)),
+        bounds=segments.bounds.astype(np.int64),
+        tries=solver.tries(segments),
+        times=contiguous(segments.times, float),
+        inputs=contiguous(segments.inputs, float),
+        atol=atol,
+        rtol=float(solver.rtol),
+        fixed_step=float(solver.step or 0),
+        window=window,
+        clock=np.zeros(9, CLOCK)[4:5],  # Far from any other thread's cache lines.
+        log=np.empty(logged, STEP),
+        checkpoints=np.empty((logged // window + 1) * size),
+        tape=_tape(program, window),
+        pulls=aligned_zeros(BATCH * STAGES * program.pulls),
+        scratch=aligned_zeros((STAGES + 1) * size + program.scratch),
+    )
+
+
+def ready(program: Program, work: Work, numbers: Array, threads: int) -> Work:
+    """The work for these numbers, with a longer tape if a solve needed one and it fits."""
+    if work.numbers is not numbers:
+        work = work._replace(numbers=numbers)
+    most_steps = work.clock.item()[0]
+    if most_steps > work.window:
+        window = min(padded(most_steps + most_steps // 4, BATCH), _fitting(program, threads))
+        if most_steps <= window:
+            work = work._replace(window=window, tape=_tape(program, window))
+    return work
+
+
+def _fitting(program: Program, sharers: int) -> int:
+    """The longest window, in whole batches so that no rounding depends on it."""
+    return TAPE_BYTES // (8 * STAGES * program.row * sharers) // BATCH * BATCH
+
+
+def _tape(program: Program, window: int) -> Array:
+    return aligned_zeros((STAGES * window + 1) * program.row)
