@@ -14,23 +14,23 @@ from benchmarks.cases import Case, long_series, many_trajectories, source_term
 from benchmarks.rivals import ADAM, kanode_gradient, with_kanode
 from benchmarks.timing import marginal_seconds, seconds
 
-# The smaller size of each. Steps are fixed, so both grids take the same number of them.
-SIZES: dict[str, tuple[Callable[[int], Case], int]] = {
-    "points": (long_series, 1000),
-    "trajectories": (many_trajectories, 32),
-    "grid cells": (source_term, 32),
+# Each size is ten times the last. Steps are fixed, so all the grids take the same number of them.
+SIZES: dict[str, tuple[Callable[[int], Case], list[int]]] = {
+    "points": (long_series, [100, 1000, 10_000, 100_000]),
+    "trajectories": (many_trajectories, [10, 100, 1000]),
+    "grid cells": (source_term, [10, 100, 1000]),
 }
 OPTIMISERS = {"Adam": ADAM, "Levenberg-Marquardt": partial(kanode.LevenbergMarquardt, tolerance=0)}
 
 
 def measure() -> Iterator[tuple[str, dict[str, Any]]]:
-    for what, (build, size) in SIZES.items():
-        cases = {"small": build(size), "large": build(10 * size)}
+    for what, (build, sizes) in SIZES.items():
+        cases = {str(size): build(size) for size in sizes}
         for name, optimiser in OPTIMISERS.items():
-            runs = {key: with_kanode(case, optimiser) for key, case in cases.items()}
-            memory = {key: peak_bytes(run) for key, run in runs.items()}
-            times = marginal_seconds({key: partial(seconds, run) for key, run in runs.items()})
-            row = {"what": what, "size": size, "optimiser": name, "seconds": times, "bytes": memory}
+            runs = {size: with_kanode(case, optimiser) for size, case in cases.items()}
+            memory = {size: peak_bytes(run) for size, run in runs.items()}
+            times = marginal_seconds({size: partial(seconds, run) for size, run in runs.items()})
+            row = {"what": what, "optimiser": name, "seconds": times, "bytes": memory}
             yield f"{what}, {name}", row
 
 

@@ -59,9 +59,9 @@ def limit(case: Case) -> dict[str, float]:
     evaluation = case.model.cells * (6 * parameters + curves)
     combining = 2 * (STAGES + 1) * states
     operations = runs * stages * (evaluation + combining) + ADAM * parameters
-    # Stages follow one another, so each reads all the weights, once in each direction.
+    # Stages follow one another, so on the way forward each reads all the weights.
     weights = 8 * parameters
     return {
         "arithmetic": operations / operations_per_second(),
-        "memory": 2 * stages * weights / bytes_per_second(weights),
+        "memory": stages * weights / bytes_per_second(weights),
     }

@@ -144,10 +144,10 @@ def test_derivatives_match_finite_differences(name, window, shooting, monkeypatc
     assert relative_error(objective.loss_and_gradient(x)[1], 2 * residuals(x) @ expected) < 1e-7
 
 
-@settings(max_examples=25, deadline=None, derandomize=True)
+@settings(max_examples=40, deadline=None, derandomize=True)
 @given(
     states=st.sampled_from([1, 2, 5, 70]),
-    hidden=st.lists(st.sampled_from([1, 2, 3, 6, 9, 67]), max_size=2),
+    hidden=st.lists(st.sampled_from([1, 2, 3, 6, 8, 9, 11, 18, 67, 389]), max_size=2),
     kind=st.sampled_from(["rbf", "bspline", "mlp"]),
     grid=st.integers(2, 14),
 )
@@ -240,3 +240,44 @@ def test_the_first_failure_among_many_runs_is_the_one_reported():
     runs = [Trajectory(t, np.full(30, {20: 2.0, 60: 4.0}.get(i, 0.1))) for i in range(70)]
     with pytest.raises(kanode.SolveError, match=r"t = 0\.5,"):
         kanode.loss(ODEModel(known="u**2"), runs)
+
+
+@pytest.mark.parametrize("solver", [Solver(step=0.004), Solver(rtol=1e-13, atol=1e-13)])
+def test_a_tape_that_has_grown_gives_the_same_bits_as_a_replay(solver):
+    t = np.linspace(0, 4, 9)
+    objective = Objective(
+        ODEModel(kan([2, 5, 2])), [Trajectory(t, np.ones((9, 2)))], solver, Shooting()
+    )
+    replayed, stored = (objective.loss_and_gradient(objective.initial) for _ in range(2))
+    (work,) = objective.engine._reverse_work
+    assert workspace.FIRST_WINDOW < work.clock[0]["steps"] <= work.window
+    assert replayed[0] == stored[0] and np.array_equal(replayed[1], stored[1])
+
+
+def test_a_solve_too_long_for_the_tape_leaves_it_short(monkeypatch):
+    monkeypatch.setattr(workspace, "TAPE_BYTES", 1 << 20)
+    run = Trajectory([0, 4], np.ones((2, 2)))
+    objective = Objective(ODEModel(kan([2, 5, 2])), [run], Solver(step=0.004), Shooting())
+    for _ in range(2):
+        objective.loss_and_gradient(objective.initial)
+    assert objective.engine._reverse_work[0].tape.nbytes < 1 << 18
+
+
+@pytest.mark.parametrize("name", FIELDS)
+def test_only_the_parameters_have_a_gradient(name):
+    """Adam steps all of the engine's numbers, so this keeps it off the padding and the physics."""
+    objective = objective_for(name, Solver(), Shooting())
+    _, gradient = objective.differentiator(objective.pack(objective.initial))()
+    assert gradient[objective.places].any() and not np.delete(gradient, objective.places).any()
+
+
+@pytest.mark.parametrize("x", [1e-9, 0.3, 0.3466, 2.0, 17.0, 400.0, 1e100])
+@pytest.mark.parametrize(
+    "network", [kan([2, 1]), kan([2, 1], grid=27), MLP([2, 1, 1], init_scale=1)]
+)
+def test_the_kernels_own_exponentials_hold_twelve_digits(network, x):
+    """From zero, a very short step gives the rate with no cancellation. The input sets the size."""
+    model, h = ODEModel(network, names=["u"], input_names=["drive"]), 1e-200
+    for drive in (x, -x):
+        end = model.simulate([0], [0, h], [[drive]] * 2, Solver(step=1))[1]
+        assert end / h == pytest.approx(model.rate([0], inputs=[drive]), rel=1e-12, abs=1e-13)

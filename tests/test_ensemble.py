@@ -82,3 +82,12 @@ def test_terms_that_differ_only_in_constants_are_one_form():
     x = sympy.Symbol("x")
     one, other = (split_terms(a * x / (k + x) - 2.0 * x) for a, k in [(1.5, 0.3), (1.4, 0.35)])
     assert one.keys() == other.keys() and one["x"] == -2 and 1.5 in one.values()
+
+
+def test_members_keep_a_start_that_the_fit_took_as_prepared():
+    rising = 5 - NOISY
+    rising[0] = 0
+    data = kanode.Trajectory(T, rising, names=["u"])
+    assert kanode.fit(data, **KNOWN).starts[0, 0] == 0
+    members = kanode.fit_ensemble(data, 3, jobs=1, **KNOWN).members
+    assert [each.starts[0, 0] for each in members] == [0, 0, 0]

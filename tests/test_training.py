@@ -7,6 +7,7 @@ from systems import lotka_volterra_run, relative_error, solved
 
 import kanode
 from kanode import KAN, Adam, KanodeError, LevenbergMarquardt, ODEModel, Shooting, Solver, train
+from kanode.training import adam
 from kanode.training.linearised import FewResiduals, NormalEquations
 from kanode.training.objective import Objective
 
@@ -51,14 +52,14 @@ def test_the_best_weights_are_kept_and_the_test_loss_is_recorded():
 
 
 def test_ctrl_c_keeps_the_best_so_far(monkeypatch):
-    original, calls = Objective.loss_and_gradient, iter(range(30))
+    original, calls = adam._take_step, iter(range(29))
 
-    def interrupted(self, unknowns):
+    def interrupted(*arguments):
+        original(*arguments)
         if next(calls, None) is None:
             raise KeyboardInterrupt
-        return original(self, unknowns)
 
-    monkeypatch.setattr(Objective, "loss_and_gradient", interrupted)
+    monkeypatch.setattr(adam, "_take_step", interrupted)
     model = small_model()
     history = train(model, RUN, Adam(lr=0.05))
     assert (history.stopped, len(history.loss)) == ("interrupted", 30)

@@ -143,10 +143,9 @@ def fit_ensemble(
     check_count("members", members, least=FEWEST_MEMBERS)
     check_count("seed", seed, least=0)
 
-    def formula(these: list[Trajectory], seed: int) -> ODEModel:
-        return find_formula(fit(these, seed, progress=False, **options), these)
-
-    noise = measurement_noise(formula(runs, seed), runs, options.get("exact_starts"))
+    first = fit(runs, seed, progress=False, **options)
+    options["exact_starts"] = first.findings.notes["exact_starts"]  # It may have decided itself.
+    noise = measurement_noise(find_formula(first, runs), runs, options["exact_starts"])
 
     def fit_member(number: int) -> ODEModel | str:
         # A spawned stream cannot repeat the noise of data that were simulated with this seed.
@@ -155,7 +154,8 @@ def fit_ensemble(
         for run, sizes in zip(copies, noise, strict=True):
             run.y += sizes * random.standard_normal(sizes.shape)
         try:
-            return formula(copies, int(random.integers(2**24)))
+            model = fit(copies, int(random.integers(2**24)), progress=False, **options)
+            return find_formula(model, copies)
         except KanodeError as error:
             return str(error)
 

@@ -1,13 +1,13 @@
 """One call from measurements to a model, with nothing to tune."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
 import numpy as np
 from tqdm import tqdm
 
-from kanode.data.trajectory import Data, Trajectory, as_runs
+from kanode.data.trajectory import Array, Data, Trajectory, as_runs
 from kanode.errors import KanodeError, check_count
 from kanode.fitting.constants import finish_constants, search_constants, try_exact_starts
 from kanode.fitting.hidden import hidden_names, refuse_lone_oscillation
@@ -92,30 +92,38 @@ def fit(
             build = partial(
                 first_model, physics if known else None, survey, learned, time_dependent, seed
             )
-            with tqdm(
-                total=ATTEMPTS,
-                desc="fitting",
-                delay=1,
-                leave=False,
-                disable=None if progress else True,
-            ) as bar:
-                _, ridge, model, paths, prior = fit_network(build, survey, bar.update)
-            if survey is not whole:
-                polish = optimiser(ridge * survey.count / whole.count, epochs=8)
-                join_segments(model, whole, whole.paths, polish, SOLVER, prior)
-            model.findings = Findings(notes={"ridge": ridge})
+            model = _with_network(build, survey, whole, progress)
         else:
             model = physics
-            paths = finish_constants(
-                model, whole, paths if paths and survey is whole else whole.paths
-            )
-            if exact_starts is None and all((run.y[0] == 0).any() for run in runs):
-                paths = try_exact_starts(model, whole, paths)
-            model.findings = Findings(standard_errors=standard_errors(model, whole, paths))
+            guess = paths if paths and survey is whole else whole.paths
+            prepared = exact_starts is None and all((run.y[0] == 0).any() for run in runs)
+            _finish_physics(model, whole, guess, prepared)
     model.findings.r2 = simulated_r_squared(model, runs)
     model.findings.cautions = cautions_for(model, "network" if learned else "formula")
     model.findings.notes |= time_notes(runs) | {"exact_starts": whole.exact_starts}
     return model
+
+
+def _with_network(
+    build: Callable[..., Any], survey: Survey, whole: Survey, progress: bool
+) -> ODEModel:
+    """Choose and fit a network on the survey, and then polish it on any data that it left out."""
+    hide = None if progress else True
+    with tqdm(total=ATTEMPTS, desc="fitting", delay=1, leave=False, disable=hide) as bar:
+        _, ridge, model, _, prior = fit_network(build, survey, bar.update)
+    if survey is not whole:
+        polish = optimiser(ridge * survey.count / whole.count, epochs=8)
+        join_segments(model, whole, whole.paths, polish, SOLVER, prior)
+    model.findings = Findings(notes={"ridge": ridge})
+    return model
+
+
+def _finish_physics(model: ODEModel, whole: Survey, paths: list[Array], prepared: bool) -> None:
+    """Fit the constants to all the data. If the starts look `prepared`, try holding them."""
+    paths = finish_constants(model, whole, paths)
+    if prepared:
+        paths = try_exact_starts(model, whole, paths)
+    model.findings = Findings(standard_errors=standard_errors(model, whole, paths))
 
 
 def _at_rest(runs: list[Trajectory]) -> set[str]:

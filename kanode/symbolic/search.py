@@ -122,11 +122,12 @@ class Search:
         scores = {id(law): simulated_r_squared(law.model, survey.runs) for law in polished}
         best = next((law for law in polished if scores[id(law)] > -np.inf), polished[0])
 
-        model, paths = best.model, best.paths
+        model, paths, r2 = best.model, best.paths, scores[id(best)]
         if survey is not whole:
             paths = join_segments(model, whole, whole.paths, POLISH, PRECISE)
+            r2 = simulated_r_squared(model, whole.runs)
         model.findings = Findings(
-            r2=simulated_r_squared(model, whole.runs),
+            r2=r2,
             standard_errors=standard_errors(model, whole, paths),
             front=self._front(polished, scores, best),
         )

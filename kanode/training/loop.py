@@ -101,7 +101,7 @@ def minimise(
                     best[:], least, best_epoch = packed, total, epoch
                 if score and epoch % score_every == 0:
                     scores[epoch] = score(packed[objective.engine.places])
-                if progress and time.perf_counter() > shown + 0.2:
+                if bar is not None and time.perf_counter() > shown + 0.2:
                     shown = time.perf_counter()
                     bar.set_postfix_str(f"loss {current:.2e}", refresh=False)
                     bar.update(epoch + 1 - bar.n)

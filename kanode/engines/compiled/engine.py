@@ -82,7 +82,8 @@ class CompiledEngine:
             if len(self.chunks) == 1:
                 loss, by_numbers = sweep(self.chunks[0], works[0])
             else:
-                loss, by_numbers = map(sum, zip(*self._each_chunk(sweep, works), strict=True))
+                losses, gradients = zip(*self._each_chunk(sweep, works), strict=True)
+                loss, by_numbers = sum(losses), sum(gradients)
             return loss, states, by_numbers, by_starts
 
         return differentiate

@@ -100,7 +100,7 @@ def sum_by_input(_: Any, first: Any, second: Any) -> Any:
         for tile in tiles:
             while len(tile) > 1:
                 tile.append(builder.fadd(tile.pop(0), tile.pop(0), flags=FUSE))
-        return [_add_lanes(builder, *tiles[0], *tiles[1], [0, 1, 4, 5], [2, 3, 6, 7])]
+        return [_add_lanes(builder, tiles[0][0], tiles[1][0], [0, 1, 4, 5], [2, 3, 6, 7])]
 
     return LanesType()(first, second), with_registers(emit)
 
