@@ -14,11 +14,11 @@ from benchmarks.cases import Case, long_series, many_trajectories, source_term
 from benchmarks.rivals import ADAM, kanode_gradient, with_kanode
 from benchmarks.timing import marginal_seconds, seconds
 
-# Each size is ten times the last. Steps are fixed, so all the grids take the same number of them.
+# Each size is compared with ten times itself. Steps are fixed, so all the grids take the same number of them.
 SIZES: dict[str, tuple[Callable[[int], Case], list[int]]] = {
     "points": (long_series, [100, 1000, 10_000, 100_000]),
     "trajectories": (many_trajectories, [10, 100, 1000]),
-    "grid cells": (source_term, [10, 100, 1000]),
+    "grid cells": (source_term, [32, 100, 320, 1000]),
 }
 OPTIMISERS = {"Adam": ADAM, "Levenberg-Marquardt": partial(kanode.LevenbergMarquardt, tolerance=0)}
 

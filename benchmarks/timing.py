@@ -8,6 +8,7 @@ from typing import Any
 
 Timer = Callable[[int], float]  # The seconds that so many repeats of some work take.
 
+WARM = 2  # The repeats that count as set-up: kanode sizes its memory from the first.
 ROUNDS = 7
 SAMPLE_SECONDS = 0.04  # A sample lasts at least this long,
 MOST_SECONDS = 1.5  # and a rival stops taking samples once it has had this long.
@@ -29,16 +30,16 @@ def marginal_seconds(timers: dict[str, Timer]) -> dict[str, float]:
     for _ in range(ROUNDS - 1):
         for name, (extra, short, long) in samples.items():
             if sum(short + long) < MOST_SECONDS:
-                short.append(timers[name](1))
-                long.append(timers[name](1 + extra))
+                short.append(timers[name](WARM))
+                long.append(timers[name](WARM + extra))
     return {
         name: (min(long) - min(short)) / extra for name, (extra, short, long) in samples.items()
     }
 
 
 def _first_sample(timer: Timer) -> tuple[int, list[float], list[float]]:
-    extra, short = 1, timer(1)
-    while (long := timer(1 + extra)) - short < SAMPLE_SECONDS:
+    extra, short = 1, timer(WARM)
+    while (long := timer(WARM + extra)) - short < SAMPLE_SECONDS:
         extra *= 3
     return extra, [short], [long]
 

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import pairwise
 from typing import Any
 
@@ -83,7 +83,7 @@ class CompiledEngine:
                 loss, by_numbers = sweep(self.chunks[0], works[0])
             else:
                 losses, gradients = zip(*self._each_chunk(sweep, works), strict=True)
-                loss, by_numbers = sum(losses), sum(gradients)
+                loss, by_numbers = sum(losses), reduce(np.add, gradients)
             return loss, states, by_numbers, by_starts
 
         return differentiate

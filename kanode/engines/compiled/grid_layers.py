@@ -39,7 +39,6 @@ def mix(op: Any, numbers: Pointer, row: Pointer, slopes: Pointer) -> None:
                 weights = at(numbers, op.numbers + output * op.width + source * per_edge)
                 slope = filled(0.0, 1)
                 for kind in range(op.kinds):
-                    prefetch(at(features, (block * op.kinds + kind) * LANES + op.row_stride), 1)
                     total += weights[kind] * load(features, (block * op.kinds + kind) * LANES)
                     slope += weights[kind] * load(slopes, (block * op.kinds + kind) * LANES)
                 store(row, op.slopes + (output * op.blocks + block) * LANES, slope)
@@ -66,7 +65,7 @@ def reverse(op: Any, row: Pointer, adjoint: Pointer, gradient: Pointer) -> None:
                 for cells in range(blocks):
                     pull = load(pulls, cells * LANES)
                     features = at(row, op.features + ((first + cells) * op.kinds + kind) * LANES)
-                    prefetch(at(features, -op.row_stride), 4)
+                    prefetch(at(features, -op.row_stride), 4)  # For the next row.
                     sums += pull * load_tile(features, 4)
                 add_to(at(weights, kind), sum_by_output(sum_by_output(sums)))
 
