@@ -14,7 +14,7 @@ from benchmarks.cases import Case, long_series, many_trajectories, source_term
 from benchmarks.rivals import ADAM, kanode_gradient, with_kanode
 from benchmarks.timing import marginal_seconds, seconds
 
-# Each size is compared with ten times itself. Steps are fixed, so all the grids take the same number of them.
+# Each size is compared with ten times itself. All the grids take the same fixed steps.
 SIZES: dict[str, tuple[Callable[[int], Case], list[int]]] = {
     "points": (long_series, [100, 1000, 10_000, 100_000]),
     "trajectories": (many_trajectories, [10, 100, 1000]),

@@ -130,3 +130,11 @@ def test_the_seed_alone_fixes_the_weights(kind):
 def test_bad_settings_are_named(options, cause):
     with pytest.raises(KanodeError, match=cause):
         KAN(**{"widths": [2, 2]} | options)
+
+
+def test_refining_gives_the_same_bits_every_time():
+    network, seen = KAN([2, 2], init_scale=1), set()
+    for size in range(40):
+        torch.ones(size, dtype=torch.int32)  # Leave something in the memory that is used next.
+        seen.add(network.refined(9).layers[0].basis_weight.detach().numpy().tobytes())
+    assert len(seen) == 1

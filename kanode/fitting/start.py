@@ -101,7 +101,9 @@ def make_linear(network: KAN, x: Array, y: Array) -> None:
 
     points = torch.linspace(-1, 1, 61, dtype=torch.float64) * max(1, 1.2 * np.abs(x).max())
     features = torch.column_stack([network.basis(points), torch.nn.functional.silu(points)])
-    straight, level = torch.linalg.lstsq(features, torch.stack([points, points**0], 1)).solution.T
+    wanted = torch.stack([points, points**0], 1)
+    # The default driver's last digits change from call to call, and a seed must repeat.
+    straight, level = torch.linalg.lstsq(features, wanted, driver="gelsd").solution.T
     offsets = np.outer(y.mean(axis=0), np.ones(width) / width)
     for layer, slopes, heights in ((first, inner, 0 * inner), (second, matrix @ inner.T, offsets)):
         weights = (

@@ -131,7 +131,10 @@ class KAN(nn.Module):
         """
         fine = KAN(**{**self.settings, "grid": grid})
         z = torch.linspace(-1, 1, 20 * max(grid, self.basis.grid), dtype=torch.float64)
-        old_to_new = torch.linalg.lstsq(fine.basis.on_grid(z), self.basis.on_grid(z)).solution
+        # The default driver's last digits change from call to call.
+        old_to_new = torch.linalg.lstsq(
+            fine.basis.on_grid(z), self.basis.on_grid(z), driver="gelsd"
+        ).solution
         for old, new in zip(self.layers, fine.layers, strict=True):
             new.basis_weight.copy_(old.basis_weight.to(old_to_new) @ old_to_new.T)
             new.swish_weight.copy_(old.swish_weight)
