@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 from scipy.linalg import solveh_banded
+from scipy.linalg.blas import dsyrk
 from scipy.linalg.lapack import dposv
 from threadpoolctl import ThreadpoolController
 
@@ -54,13 +55,15 @@ class NormalEquations:
         self.band = np.zeros((min(2 * objective.starts.shape[1], free), free))
         self.gradient = np.zeros(len(unknowns))
         for residuals, by_parameters, by_starts, first in objective.jacobian(unknowns):
-            self.corner += by_parameters.T @ by_parameters
+            if by_parameters.size:  # Add to one triangle in place: the corner may be large.
+                dsyrk(1.0, by_parameters.T, 1.0, self.corner.T, lower=True, overwrite_c=True)
             self.gradient[:count] += residuals @ by_parameters
             end, square = first + by_starts.shape[1], by_starts.T @ by_starts
             self.cross[first:end] += by_starts.T @ by_parameters
             self.gradient[count + first : count + end] += residuals @ by_starts
             for below in range(min(len(self.band), len(square))):
                 self.band[below, first : end - below] += square.diagonal(-below)
+        self.corner += np.triu(self.corner, 1).T
         self.curvature = np.concatenate([self.corner.diagonal(), *self.band[:1]])
 
     def step(self, diagonal: Array, pull: Array) -> Array:
