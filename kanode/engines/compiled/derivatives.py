@@ -1,7 +1,12 @@
 """The exact derivatives of Tsit5's steps, with the step sizes held as they were taken."""
 
 from kanode.engines.compiled.instructions import Program
-from kanode.engines.compiled.interpreter import add_weight_gradients, push, reverse
+from kanode.engines.compiled.interpreter import (
+    add_weight_gradients,
+    push,
+    restore_features,
+    reverse,
+)
 from kanode.engines.compiled.jit import inlined, kernel
 from kanode.engines.compiled.lanes import LANES, Pointer, at, clear, copy, filled, load, store
 from kanode.engines.compiled.tsit5 import (
@@ -11,7 +16,6 @@ from kanode.engines.compiled.tsit5 import (
     Work,
     add_stages,
     fetch_ahead,
-    row_scratch,
     take_step,
 )
 
@@ -33,6 +37,11 @@ def state_adjoint(program: Program, work: Work) -> Pointer:
 
 
 @inlined
+def row_scratch(program: Program, work: Work) -> Pointer:
+    return at(work.scratch, (STAGES + 1) * program.size)
+
+
+@inlined
 def reverse_step(program: Program, work: Work, number: int, gradient: Pointer) -> None:
     """Carry the state's adjoint back across one step, and add the step's part of the gradient."""
     place, steps, size = number % work.window, work.clock[0].steps, program.size
@@ -46,9 +55,11 @@ def reverse_step(program: Program, work: Work, number: int, gradient: Pointer) -
         clear(row_adjoint, program.nodes)
         add_stages(rate, h, column, STAGES, later, size, STAGES - stage, size, rate)
         row = at(work.tape, (place * STAGES + stage) * program.row)
-        pulls = at(work.pulls, (place % BATCH * STAGES + stage) * program.pulls)
+        spare = at(work.spare, (place % BATCH * STAGES + stage) * program.pulls)
         fetch_ahead(program, work, row, -1)
-        reverse(program.instructions, at(work.numbers, 0), row, row_adjoint, pulls, gradient)
+        if program.cells > 1:
+            restore_features(program.instructions, row, spare)
+        reverse(program.instructions, at(work.numbers, 0), row, row_adjoint, spare, gradient)
         copy(at(stages, stage * size), row_adjoint, size)
     for i in range(0, size, LANES):
         total = filled(0.0, 1)
@@ -58,7 +69,15 @@ def reverse_step(program: Program, work: Work, number: int, gradient: Pointer) -
     if place % BATCH == 0:
         rows = STAGES * min(BATCH, work.window - place, steps - number)
         first = at(work.tape, place * STAGES * program.row)
-        add_weight_gradients(program.instructions, first, at(work.pulls, 0), rows, gradient)
+        add_weight_gradients(program.instructions, first, at(work.spare, 0), rows, gradient)
+
+
+@kernel
+def restore_step(program: Program, work: Work, number: int) -> None:
+    """Make the features of a step that is on the tape, for `push_step`."""
+    for stage in range(STAGES):
+        row = at(work.tape, (number % work.window * STAGES + stage) * program.row)
+        restore_features(program.instructions, row, at(work.spare, stage * program.spare))
 
 
 @kernel
@@ -70,6 +89,7 @@ def push_step(program: Program, work: Work, number: int, place: int, tangent: Po
         clear(row_tangent, program.nodes)
         add_stages(row_tangent, h, at(A, stage * STAGES), 1, rates, size, stage, size, tangent)
         row = at(work.tape, (first + stage) * program.row)
-        push(program.instructions, at(work.numbers, 0), row, row_tangent, place)
+        spare = at(work.spare, stage * program.spare)
+        push(program.instructions, at(work.numbers, 0), row, row_tangent, spare, place)
         copy(at(rates, stage * size), at(row_tangent, size), size)
     add_stages(tangent, h, at(A, STAGES * STAGES), 1, rates, size, STAGES, size, tangent)

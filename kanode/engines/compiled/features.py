@@ -1,8 +1,11 @@
 """A layer's first half: turn its inputs into the features that its weights multiply.
 
 Each *block* of four inputs gets `kinds` registers of features, one after the other: Swish, and
-then each basis function. `slopes` gets their derivatives, in the same layout. An MLP's node has
-one feature, which takes the node's own place in the row.
+then each basis function. Their slopes, in the same layout, start the spare memory. An MLP's node
+has one feature, which takes the node's own place in the row.
+
+At a single point the features stay in the row, for the weights' gradient. On a grid they would be
+most of the tape and push it out of the cache, so they go in *spare* memory and are made again.
 """
 
 from typing import Any
@@ -17,7 +20,6 @@ from kanode.engines.compiled.lanes import (
     filled,
     load,
     load_tile,
-    loops_as_written,
     store,
     store_tile,
 )
@@ -26,22 +28,29 @@ TOGETHER = 3  # Blocks that go side by side, so that one works while another wai
 
 
 @inlined
-def expand(op: Any, row: Pointer, slopes: Pointer) -> None:
-    loops_as_written()
+def features_of(op: Any, row: Pointer, spare: Pointer) -> Pointer:
+    return at(spare if op.cells > 1 and op.kinds > 1 else row, op.features)
+
+
+@inlined
+def expand(op: Any, row: Pointer, spare: Pointer) -> None:
+    features, slopes = features_of(op, row, spare), spare
     if op.kinds == 1:
         activate(op, row, slopes)
     elif op.blocks < TOGETHER:
         for block in range(op.blocks):
-            expand_blocks(1, op, block, row, slopes)
+            expand_blocks(1, op, block, row, features, slopes)
     else:
         for block in range(0, op.blocks, TOGETHER):  # The last tile may repeat a block or two.
-            expand_blocks(TOGETHER, op, min(block, op.blocks - TOGETHER), row, slopes)
+            expand_blocks(TOGETHER, op, min(block, op.blocks - TOGETHER), row, features, slopes)
 
 
 @kernel
-def expand_blocks(count: int, op: Any, block: int, row: Pointer, slopes: Pointer) -> None:
+def expand_blocks(
+    count: int, op: Any, block: int, row: Pointer, features: Pointer, slopes: Pointer
+) -> None:
     x, stride = load_tile(at(row, op.a + block * LANES), count), op.kinds * LANES
-    features, slopes = at(row, op.features + block * stride), at(slopes, block * stride)
+    features, slopes = at(features, block * stride), at(slopes, block * stride)
     swish, swish_slope, z, z_slope = curves.swish_and_normalised(x, op.softsign != 0)
     store_tile(features, stride, swish)
     store_tile(slopes, stride, swish_slope)

@@ -5,7 +5,18 @@ from typing import Any
 
 from kanode.engines.compiled import instructions as codes
 from kanode.engines.compiled.jit import inlined
-from kanode.engines.compiled.lanes import LANES, Lanes, Pointer, at, copy, filled, load, store
+from kanode.engines.compiled.lanes import (
+    LANES,
+    Lanes,
+    Pointer,
+    add_to,
+    at,
+    clear,
+    copy,
+    filled,
+    load,
+    store,
+)
 
 
 @inlined
@@ -40,34 +51,40 @@ def arithmetic(code: int, a: float, b: float) -> tuple[float, float, float]:
 
 @inlined
 def in_lanes(op: Any) -> bool:
-    """On a grid, sums and products go four cells at a time. They are safe on the padding."""
-    return op.cells > 1 and codes.ADD <= op.code <= codes.MULTIPLY
+    """On a grid, copies, sums and products go four cells at a time, padding and all."""
+    return op.cells > 1 and codes.COPY <= op.code <= codes.MULTIPLY
 
 
 @inlined
 def slopes_in_lanes(op: Any, row: Pointer, i: int) -> tuple[Lanes, Lanes]:
-    if op.code == codes.ADD:
-        return filled(1.0, 1), filled(1.0, 1)
+    if op.code != codes.MULTIPLY:
+        return filled(1.0, 1), filled(1.0 if op.code == codes.ADD else 0.0, 1)
     return load(row, op.b + i), load(row, op.a + i)
 
 
 @inlined
-def neighbours(cell: int, count: int) -> tuple[int, int]:
-    """The cells on either side. They wrap round; at a wall the stencil's weight is zero."""
-    return cell - 1 if cell else count - 1, cell + 1 if cell + 1 < count else 0
-
-
-@inlined
-def differences(weights: Pointer, values: Pointer, cell: int, count: int) -> float:
-    left, right = neighbours(cell, count)
-    weight = at(weights, 3 * cell)
-    return weight[0] * values[left] + weight[1] * values[cell] + weight[2] * values[right]
+def add_differences(out: Pointer, weights: Pointer, values: Pointer, cells: int) -> None:
+    """Apply a stencil, whose weights are those on all the left neighbours, the cells, the right."""
+    left, middle, right = weights, at(weights, cells), at(weights, 2 * cells)
+    end = 1 + (cells - 2) // LANES * LANES
+    for i in range(1, end, LANES):
+        sides = load(left, i) * load(values, i - 1) + load(right, i) * load(values, i + 1)
+        add_to(at(out, i), sides + load(middle, i) * load(values, i))
+    for past in range(end, cells + 1):  # The ends wrap round; at a wall the weight is zero.
+        i = past if past < cells else 0
+        sides = left[i] * values[past - 1] + right[i] * values[i + 1 if i + 1 < cells else 0]
+        out[i] += sides + middle[i] * values[i]
 
 
 @inlined
 def evaluate(op: Any, numbers: Pointer, row: Pointer) -> None:
     code, cells, out, a = op.code, op.cells, at(row, op.out), at(row, op.a)
-    if in_lanes(op):
+    if in_lanes(op) and code == codes.COPY:
+        store(out, (cells - 1) // LANES * LANES, 0.0)  # The padding of a rate must be zero.
+        copy(out, a, cells - cells % LANES)
+        for i in range(cells - cells % LANES, cells):
+            out[i] = a[i]
+    elif in_lanes(op):
         for i in range(0, cells, LANES):
             x, y = load(a, i), load(row, op.b + i)
             store(out, i, x + y if code == codes.ADD else x * y)
@@ -76,8 +93,8 @@ def evaluate(op: Any, numbers: Pointer, row: Pointer) -> None:
         for i in range(cells):
             out[i], slopes[2 * i], slopes[2 * i + 1] = arithmetic(code, a[i], b[i])
     elif code == codes.STENCIL:
-        for i in range(cells):
-            out[i] = differences(at(numbers, op.numbers), a, i, cells)
+        clear(out, cells)
+        add_differences(out, at(numbers, op.numbers), a, cells)
     elif code == codes.PROFILE:
         copy(out, at(numbers, op.numbers), cells)
     else:
@@ -100,12 +117,7 @@ def reverse(op: Any, numbers: Pointer, row: Pointer, adjoint: Pointer, gradient:
             a[i] += pull * slopes[2 * i]
             b[i] += pull * slopes[2 * i + 1]
     elif code == codes.STENCIL:
-        for i in range(cells):
-            left, right = neighbours(i, cells)
-            pull, weight = out[i], at(numbers, op.numbers + 3 * i)
-            a[left] += pull * weight[0]
-            a[i] += pull * weight[1]
-            a[right] += pull * weight[2]
+        add_differences(a, at(numbers, op.numbers + 3 * cells), out, cells)
     elif code == codes.NUMBER:
         total = 0.0
         for i in range(cells):
@@ -125,8 +137,7 @@ def push(op: Any, numbers: Pointer, row: Pointer, tangent: Pointer, place: int) 
         for i in range(cells):
             out[i] = slopes[2 * i] * a[i] + slopes[2 * i + 1] * b[i]
     elif code == codes.STENCIL:
-        for i in range(cells):
-            out[i] = differences(at(numbers, op.numbers), a, i, cells)
+        add_differences(out, at(numbers, op.numbers), a, cells)
     elif op.numbers == place:
         for i in range(cells):
             out[i] = 1.0

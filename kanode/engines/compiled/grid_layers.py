@@ -5,6 +5,7 @@ The blocks run through all the cells of one input, and then those of the next.
 
 from typing import Any
 
+from kanode.engines.compiled.features import features_of
 from kanode.engines.compiled.jit import inlined
 from kanode.engines.compiled.lanes import (
     LANES,
@@ -14,7 +15,6 @@ from kanode.engines.compiled.lanes import (
     filled,
     load,
     load_tile,
-    prefetch,
     store,
 )
 from kanode.engines.compiled.pairs import sum_by_output
@@ -29,8 +29,8 @@ def shape(op: Any) -> tuple[int, int, int]:
 
 
 @inlined
-def mix(op: Any, numbers: Pointer, row: Pointer, slopes: Pointer) -> None:
-    (blocks, inputs, per_edge), features = shape(op), at(row, op.features)
+def mix(op: Any, numbers: Pointer, row: Pointer, spare: Pointer) -> None:
+    (blocks, inputs, per_edge), features, slopes = shape(op), features_of(op, row, spare), spare
     for output in range(op.outputs):
         for cells in range(blocks):
             total = filled(numbers[op.bias + output], 1)
@@ -46,13 +46,15 @@ def mix(op: Any, numbers: Pointer, row: Pointer, slopes: Pointer) -> None:
 
 
 @inlined
-def reverse(op: Any, row: Pointer, adjoint: Pointer, gradient: Pointer) -> None:
-    blocks, inputs, per_edge = shape(op)
+def reverse(op: Any, row: Pointer, adjoint: Pointer, spare: Pointer, gradient: Pointer) -> None:
+    (blocks, inputs, per_edge), features = shape(op), features_of(op, row, spare)
     for output in range(op.outputs):
-        pulls, bias = at(adjoint, op.out + output * blocks * LANES), 0.0
-        for cell in range(op.cells):
-            bias += pulls[cell]
-        gradient[op.bias + output] += bias
+        pulls = at(adjoint, op.out + output * blocks * LANES)
+        if op.kinds == 1:  # Only an MLP has biases.
+            bias = 0.0
+            for cell in range(op.cells):
+                bias += pulls[cell]
+            gradient[op.bias + output] += bias
         for source in range(inputs):
             first = source * blocks
             x = at(adjoint, op.a + first * LANES)
@@ -63,16 +65,14 @@ def reverse(op: Any, row: Pointer, adjoint: Pointer, gradient: Pointer) -> None:
             for kind in range(0, op.kinds, LANES):  # Any overrun lands on padding.
                 sums = filled(0.0, 4)
                 for cells in range(blocks):
-                    pull = load(pulls, cells * LANES)
-                    features = at(row, op.features + ((first + cells) * op.kinds + kind) * LANES)
-                    prefetch(at(features, -op.row_stride), 4)  # For the next row.
-                    sums += pull * load_tile(features, 4)
+                    four = at(features, ((first + cells) * op.kinds + kind) * LANES)
+                    sums += load(pulls, cells * LANES) * load_tile(four, 4)
                 add_to(at(weights, kind), sum_by_output(sum_by_output(sums)))
 
 
 @inlined
-def push(op: Any, row: Pointer, tangent: Pointer, place: int) -> None:
-    blocks, inputs, per_edge = shape(op)
+def push(op: Any, row: Pointer, tangent: Pointer, spare: Pointer, place: int) -> None:
+    (blocks, inputs, per_edge), features = shape(op), features_of(op, row, spare)
     for output in range(op.outputs):
         for cells in range(blocks):
             total = filled(1.0 if place == op.bias + output else 0.0, 1)
@@ -82,5 +82,5 @@ def push(op: Any, row: Pointer, tangent: Pointer, place: int) -> None:
                 total += slope * load(tangent, op.a + block * LANES)
                 kind = place - (op.numbers + output * op.width + source * per_edge)
                 if 0 <= kind < op.kinds:
-                    total += load(row, op.features + (block * op.kinds + kind) * LANES)
+                    total += load(features, (block * op.kinds + kind) * LANES)
             store(tangent, op.out + (output * blocks + cells) * LANES, total)

@@ -69,4 +69,4 @@ class Program(NamedTuple):
     nodes: int  # The length of the part of a row before the features and slopes.
     row: int
     pulls: int  # The room for the pulls of one row.
-    scratch: int  # The room for its adjoint, or for the slopes of one layer's features.
+    spare: int  # The room for the slopes of one layer's features, and then a grid's features.

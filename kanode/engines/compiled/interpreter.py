@@ -10,20 +10,29 @@ from kanode.engines.compiled.lanes import Pointer, loops_as_written
 
 
 @kernel
-def evaluate(instructions: Instructions, numbers: Pointer, row: Pointer, scratch: Pointer) -> None:
+def evaluate(instructions: Instructions, numbers: Pointer, row: Pointer, spare: Pointer) -> None:
     """Fill in a row, given the state and the inputs at its start."""
     loops_as_written()
     for op in instructions:
         if op.code >= NUMBER:
             formulas.evaluate(op, numbers, row)
             continue
-        features.expand(op, row, scratch)
+        features.expand(op, row, spare)
         if op.cells > 1:
-            grid_layers.mix(op, numbers, row, scratch)
+            grid_layers.mix(op, numbers, row, spare)
         elif op.kinds > 1:
-            layers.mix_kan(op, numbers, row, scratch)
+            layers.mix_kan(op, numbers, row, spare)
         else:
             layers.mix_mlp(op, numbers, row)
+
+
+@kernel
+def restore_features(instructions: Instructions, row: Pointer, spare: Pointer) -> None:
+    """On a grid, make the features of a row again."""
+    loops_as_written()
+    for op in instructions:
+        if op.kinds > 1:
+            features.expand(op, row, spare)
 
 
 @kernel
@@ -32,12 +41,13 @@ def reverse(
     numbers: Pointer,
     row: Pointer,
     adjoint: Pointer,
-    pulls: Pointer,
+    spare: Pointer,
     gradient: Pointer,
 ) -> None:
     """Pull the adjoint of a row's rate back to its state, and add to the gradient.
 
-    Off a grid, the layers' weights are left to `add_weight_gradients`.
+    On a grid, `spare` must have the row's features. Off one it gets the row's pulls, and the
+    layers' weights are left to `add_weight_gradients`.
     """
     loops_as_written()
     for index in range(len(instructions) - 1, -1, -1):
@@ -45,9 +55,9 @@ def reverse(
         if op.code >= NUMBER:
             formulas.reverse(op, numbers, row, adjoint, gradient)
         elif op.cells == 1:
-            layers.reverse(op, numbers, row, adjoint, pulls)
+            layers.reverse(op, numbers, row, adjoint, spare)
         else:
-            grid_layers.reverse(op, row, adjoint, gradient)
+            grid_layers.reverse(op, row, adjoint, spare, gradient)
 
 
 @kernel
@@ -62,7 +72,12 @@ def add_weight_gradients(
 
 @kernel
 def push(
-    instructions: Instructions, numbers: Pointer, row: Pointer, tangent: Pointer, place: int
+    instructions: Instructions,
+    numbers: Pointer,
+    row: Pointer,
+    tangent: Pointer,
+    spare: Pointer,
+    place: int,
 ) -> None:
     """On a grid, carry d(state)/d(the number at `place`) forward to d(rate)."""
     loops_as_written()
@@ -70,4 +85,4 @@ def push(
         if op.code >= NUMBER:
             formulas.push(op, numbers, row, tangent, place)
         else:
-            grid_layers.push(op, row, tangent, place)
+            grid_layers.push(op, row, tangent, spare, place)

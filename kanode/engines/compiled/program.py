@@ -43,9 +43,7 @@ def translate(field: Field) -> tuple[Program, Array]:
     else:
         time = inputs.pop() if field.uses_time else None
         for rate, value in zip(rates, field.rates(writer, states, inputs, time), strict=True):
-            writer.write(
-                codes.COPY, out=rate, a=value, b=value, slopes=writer.keep(2 * writer.cells)
-            )
+            writer.copy(rate, value)
 
     numbers = aligned_zeros(writer.number_count)
     for places, values in writer.fixed_numbers:
@@ -59,7 +57,8 @@ def translate(field: Field) -> tuple[Program, Array]:
     row = padded(nodes + writer.kept_count, 2 * _LINE) + _LINE
     ops = np.array(writer.instructions, dtype=INSTRUCTION)
     ops["slopes"] += nodes
-    ops["features"] = np.where(ops["kinds"] == 1, ops["a"], ops["features"] + nodes)
+    before = writer.most_features if field.cells > 1 else nodes
+    ops["features"] = np.where(ops["kinds"] == 1, ops["a"], before + ops["features"])
     ops["row_stride"], ops["pull_stride"] = row, writer.pull_count
     places = np.concatenate([np.empty(0, np.int64), *trainable])
     program = Program(
@@ -72,7 +71,7 @@ def translate(field: Field) -> tuple[Program, Array]:
         nodes=nodes,
         row=row,
         pulls=writer.pull_count,
-        scratch=max(nodes, writer.most_features),
+        spare=writer.most_features + writer.spare_count + 4 * LANES,  # Sums read four at a time.
     )
     return program, numbers
 
@@ -85,7 +84,7 @@ class ProgramWriter:
         self.stride = padded(cells) if cells > 1 else 1
         self.instructions: list[tuple[Any, ...]] = []
         self.node_count = self.kept_count = self.pull_count = self.number_count = 0
-        self.most_features = 0
+        self.most_features = self.spare_count = 0
         self.fixed_numbers: list[tuple[Any, Any]] = []
         self.places: dict[nn.Parameter, Array] = {}
 
@@ -121,6 +120,9 @@ class ProgramWriter:
         self.fixed_numbers.append((slice(start, start + values.size), values.ravel()))
         return self._value(code, numbers=start, **fields)
 
+    def copy(self, out: int, value: int) -> None:
+        self.write(codes.COPY, out=out, a=value, b=value, slopes=self.keep(2 * (self.cells == 1)))
+
     def number(self, value: float) -> int:
         code = codes.PROFILE if self.cells > 1 else codes.NUMBER
         return self._from_numbers(code, np.full(self.cells, value))
@@ -134,7 +136,9 @@ class ProgramWriter:
         return self._from_numbers(codes.PROFILE, values)
 
     def stencil(self, weights: Array, value: int) -> int:
-        return self._from_numbers(codes.STENCIL, weights, a=value)
+        left, middle, right = weights.T
+        backwards = np.roll(right, 1), middle, np.roll(left, -1)  # For the reverse sweep.
+        return self._from_numbers(codes.STENCIL, np.vstack([weights.T, backwards]), a=value)
 
     def apply(self, operation: str, *operands: int) -> int:
         in_lanes = self.cells > 1 and operation in ("add", "mul")  # Those keep no slopes.
@@ -145,7 +149,7 @@ class ProgramWriter:
         if values[0] or values != list(range(0, len(values) * self.stride, self.stride)):
             gathered = self.reserve(len(values))
             for to, value in zip(gathered, values, strict=True):
-                self.write(codes.COPY, out=to, a=value, b=value, slopes=self.keep(2 * self.cells))
+                self.copy(to, value)
             values = gathered
         for depth, outputs in enumerate(network.widths[1:]):
             is_last = depth == len(network.widths) - 2
@@ -178,10 +182,12 @@ class ProgramWriter:
         """Write the instructions for these inputs. Returns the places of their weights, by edge."""
         count = padded(len(values) * self.stride)
         self.most_features = max(self.most_features, count * kinds)
-        features = self.keep(count * kinds if kinds > 1 else 0, _LINE)
-        fields |= {"a": values[0], "blocks": count // LANES, "kinds": kinds, "features": features}
+        fields |= {"a": values[0], "blocks": count // LANES, "kinds": kinds}
         if self.cells > 1:
+            fields["features"] = self.spare_count
+            self.spare_count += count * kinds
             return self._on_grid(len(values), results, bias=bias, **fields)
+        fields["features"] = self.keep(count * kinds if kinds > 1 else 0, _LINE)
         # Tiles of eight outputs keep whole blocks. The last tile takes the rest, up to ten.
         first = max(0, len(results) - 3) // 8 * 8
         if not first:

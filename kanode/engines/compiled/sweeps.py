@@ -4,7 +4,13 @@
 `end`. Each function returns the status of the solve.
 """
 
-from kanode.engines.compiled.derivatives import push_step, replay, reverse_step, state_adjoint
+from kanode.engines.compiled.derivatives import (
+    push_step,
+    replay,
+    restore_step,
+    reverse_step,
+    state_adjoint,
+)
 from kanode.engines.compiled.instructions import Program
 from kanode.engines.compiled.jit import Cube, Indices, Matrix, Vector, entry_point, inlined, kernel
 from kanode.engines.compiled.lanes import Pointer, at, clear
@@ -117,16 +123,15 @@ def chain_forwards(program: Program, work: Work, before: Matrix, now: Matrix) ->
     for state in range(now.shape[0]):
         for column in range(now.shape[1]):
             now[state, column] = before[state, column]
-    for first in range(0, steps, work.window):
-        end = min(first + work.window, steps)
-        if steps > work.window:
-            replay(program, work, end - 1)
+    for step in range(steps):
+        if steps > work.window and step % work.window == 0:
+            replay(program, work, min(step + work.window, steps) - 1)
+        restore_step(program, work, step)
         for column, place in enumerate(program.places):
             clear(tangent, program.size)
             for state, slot in enumerate(program.slots):
                 tangent[slot] = now[state, column]
-            for step in range(first, end):
-                push_step(program, work, step, place, tangent)
+            push_step(program, work, step, place, tangent)
             for state, slot in enumerate(program.slots):
                 now[state, column] = tangent[slot]
 

@@ -87,7 +87,7 @@ class Work(NamedTuple):
     log: Annotated[Array, numba.from_dtype(STEP)[::1]]  # Empty if no derivative will be asked for.
     checkpoints: Vector
     tape: Vector
-    pulls: Vector  # For one batch of rows.
+    spare: Vector  # For the pulls of one batch of rows or, on a grid, the features of one step.
     scratch: Vector  # Room for seven states, and then for the derivatives of one row.
 
 
@@ -126,11 +126,6 @@ def current_row(program: Program, work: Work) -> Pointer:
 
 
 @inlined
-def row_scratch(program: Program, work: Work) -> Pointer:
-    return at(work.scratch, (STAGES + 1) * program.size)
-
-
-@inlined
 def fetch_ahead(program: Program, work: Work, row: Pointer, direction: int) -> None:
     """A long tape lies outside the cache, and the processor cannot foresee short rows."""
     if work.window > 256 and program.row < 1024:
@@ -156,7 +151,7 @@ def take_step(program: Program, work: Work, place: int, interval: int, t: float,
             value = c[0] + s * (c[1] + s * (c[2] + s * c[3]))
             for cell in range(program.cells):
                 row[2 * size + i * program.cells + cell] = value
-        evaluate(program.instructions, at(work.numbers, 0), row, row_scratch(program, work))
+        evaluate(program.instructions, at(work.numbers, 0), row, at(work.spare, 0))
 
 
 @inlined

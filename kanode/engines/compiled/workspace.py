@@ -35,8 +35,8 @@ def new_work(
         log=np.empty(logged, STEP),
         checkpoints=np.empty((logged // window + 1) * size),
         tape=_tape(program, window),
-        pulls=aligned_zeros(BATCH * STAGES * program.pulls),
-        scratch=aligned_zeros((STAGES + 1) * size + program.scratch),
+        spare=aligned_zeros(STAGES * max(BATCH * program.pulls, program.spare)),
+        scratch=aligned_zeros((STAGES + 1) * size + program.nodes),
     )
 
 
