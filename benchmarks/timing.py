@@ -39,7 +39,8 @@ def marginal_seconds(timers: dict[str, Timer]) -> dict[str, float]:
 
 def _first_sample(timer: Timer) -> tuple[int, list[float], list[float]]:
     extra, short = 1, timer(WARM)
-    while (long := timer(WARM + extra)) - short < SAMPLE_SECONDS:
+    # The extra repeats must outlast the set-up, or its jitter would swamp them.
+    while (long := timer(WARM + extra)) - short < max(SAMPLE_SECONDS, short):
         extra *= 3
     return extra, [short], [long]
 

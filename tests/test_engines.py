@@ -1,5 +1,6 @@
 """The two engines against each other, finite differences, SciPy and exact solutions."""
 
+import numba
 import numpy as np
 import pytest
 import torch
@@ -10,7 +11,7 @@ from systems import lotka_volterra, relative_error, solved
 import kanode
 from kanode import KAN, MLP, Grid, ODEModel, Shooting, Solver, Trajectory
 from kanode.dynamics.field import Scaling
-from kanode.engines.compiled import workspace
+from kanode.engines.compiled import curves, lanes, workspace
 from kanode.training.objective import Objective
 
 TIGHT = {"rtol": 1e-10, "atol": 1e-12}
@@ -165,6 +166,33 @@ def test_any_shape_matches_torch(states, hidden, kind, grid):
     assert relative_error(slope, rate.detach().numpy()) < 1e-4
 
 
+@settings(max_examples=40, deadline=None, derandomize=True)
+@given(
+    cells=st.integers(3, 30),
+    fields=st.integers(1, 3),
+    hidden=st.lists(st.integers(1, 5), max_size=2),
+    kind=st.sampled_from(["rbf", "bspline", "mlp"]),
+    boundary=st.sampled_from(["periodic", "dirichlet", "neumann"]),
+)
+def test_any_grid_matches_torch_and_finite_differences(cells, fields, hidden, kind, boundary):
+    widths, rng, h = [fields, *hidden, fields], np.random.default_rng(2), 1e-7
+    network = MLP(widths, init_scale=1) if kind == "mlp" else kan(widths, grid=3, basis=kind)
+    known = {name: f"D*{name}_xx/20 - {name}*u_x/9" for name in "uvw"[:fields]}
+    model = ODEModel(network, known=known, grid=Grid(0, cells / 4, cells, boundary))
+    run = Trajectory([0, 0.1, 0.3], rng.uniform(-1, 1, (3, fields * cells)))
+    moved = (model.simulate(run.y[0], [0, h])[1] - run.y[0]) / h
+    assert relative_error(moved, model.rate(run.y[0])) < 1e-4
+
+    objective = Objective(model, [run], Solver(step=0.05), Shooting())
+    x, counted = objective.initial, objective.weights != 0
+    step = 1e-6 * rng.normal(size=len(x))
+    ahead, behind = (objective.residuals(x + side)[counted] for side in (step, -step))
+    jacobian = whole_jacobian(objective, x)
+    assert relative_error(jacobian @ step, (ahead - behind) / 2) < 1e-6
+    expected = 2 * objective.residuals(x)[counted] @ jacobian
+    assert relative_error(objective.loss_and_gradient(x)[1], expected) < 1e-10
+
+
 @pytest.mark.parametrize("engine", ["compiled", "torch"])
 def test_simulation_matches_scipy(engine):
     t, solver = np.linspace(0, 3, 7), Solver(engine=engine, **TIGHT)
@@ -281,3 +309,16 @@ def test_the_kernels_own_exponentials_hold_twelve_digits(network, x):
     for drive in (x, -x):
         end = model.simulate([0], [0, h], [[drive]] * 2, Solver(step=1))[1]
         assert end / h == pytest.approx(model.rate([0], inputs=[drive]), rel=1e-12, abs=1e-13)
+
+
+def test_the_exponential_is_good_to_rounding():
+    """Near a minimum, the gradient magnifies this error a million times."""
+
+    @numba.njit
+    def in_place(x):
+        for i in range(0, len(x), lanes.LANES):
+            lanes.store(lanes.at(x, 0), i, curves.exp(lanes.load(lanes.at(x, 0), i)))
+        return x
+
+    x = np.linspace(-2, 2, 4000)
+    assert np.abs(in_place(x.copy()) / np.exp(x) - 1).max() < 2e-15

@@ -11,9 +11,11 @@ from contextlib import ExitStack, contextmanager
 
 import numpy as np
 import pytest
+from command_line import run
 from systems import lotka_volterra_run
 
 import kanode
+from kanode.cli.folder import REPORT
 from kanode.sweeps import SweepError, sweep
 
 distributed = pytest.importorskip("distributed")
@@ -77,6 +79,26 @@ def test_trained_models_equal_the_serial_ones(cluster):
     assert not np.array_equal(serial[0].get_vector(), serial[1].get_vector())
     for seed, model in serial.items():
         assert np.array_equal(remote[seed].get_vector(), model.get_vector())
+
+
+def test_the_command_fits_the_same_ensemble_on_a_cluster(cluster, tmp_path):
+    mass = 5 * np.exp(-0.2 * np.arange(30)) + np.random.default_rng(0).normal(0, 0.01, 30)
+    source = tmp_path / "decay.csv"
+    source.write_text("t,mass\n" + "".join(f"{t},{value}\n" for t, value in enumerate(mass)))
+
+    def report(*where):
+        options = ["--known", "mass = -k*mass", "--ensemble", 3, "--overwrite", *where]
+        assert run("fit", source, "--out", tmp_path / "out", *options).status == 0
+        return (tmp_path / "out" / REPORT).read_text()
+
+    with distributed.Client(cluster[0], set_as_default=False) as client:
+
+        def tasks_done():
+            return client.run_on_scheduler(lambda dask_scheduler: dask_scheduler.n_tasks)
+
+        before, remote = tasks_done(), report("--scheduler", cluster[0])
+        assert tasks_done() >= before + 3
+    assert "The band holds" in remote and remote == report("--jobs", 1)
 
 
 def test_workers_need_none_of_the_users_files(cluster, tmp_path, monkeypatch):

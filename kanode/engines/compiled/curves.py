@@ -22,8 +22,8 @@ from kanode.engines.compiled.lanes import (
 
 _LOG_2 = math.log(2)
 _ROUNDER = 1.5 * 2.0**52 + 1023  # Adding this rounds to an integer, and biases it as an exponent.
-_NODES = np.polynomial.chebyshev.chebpts1(10) * _LOG_2 / 2
-_SERIES = tuple(np.polynomial.polynomial.polyfit(_NODES, np.exp(_NODES), 9).tolist())
+_NODES = np.polynomial.chebyshev.chebpts1(11) * _LOG_2 / 2
+_SERIES = tuple(np.polynomial.polynomial.polyfit(_NODES, np.expm1(_NODES), 10).tolist())
 _RESTART = 12  # Gaussians made from one exponential, before the recurrence could underflow.
 
 
@@ -43,10 +43,10 @@ def reduced(x: Lanes) -> tuple[Lanes, Lanes]:
 
 @inlined
 def exp(x: Lanes) -> Lanes:
-    """e**x to 13 digits, by a polynomial that meets it at ten Chebyshev points."""
+    """e**x to 15 digits, by a polynomial that meets it at eleven Chebyshev points."""
     (power, r), c = reduced(x), _SERIES
     r2 = r * r  # Two short polynomials run side by side; one long one would not.
-    even = c[0] + r2 * (c[2] + r2 * (c[4] + r2 * (c[6] + r2 * c[8])))
+    even = 1.0 + r2 * (c[2] + r2 * (c[4] + r2 * (c[6] + r2 * (c[8] + r2 * c[10]))))
     odd = c[1] + r2 * (c[3] + r2 * (c[5] + r2 * (c[7] + r2 * c[9])))
     return (even + r * odd) * power
 
