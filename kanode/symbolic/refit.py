@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from itertools import chain, count, islice
+from math import log
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,10 +36,8 @@ class Law(NamedTuple):
     model: ODEModel
     paths: list[Array]
     loss: float
-
-    @property
-    def size(self) -> int:
-        return sum(proposal.rate.size for proposal in self.proposals)
+    size: int  # The number of its constants.
+    cost: float  # That of its terms.
 
     def contains(self, other: "Law") -> bool:
         pairs = zip(self.proposals, other.proposals, strict=True)
@@ -64,18 +63,21 @@ class Refitter:
         """The Bayesian information criterion, with each term's own cost added. Low is good."""
         fitted = law.size + len(self.names)  # With few data, each of these counts for more (AICc).
         crowding = 2 * fitted * (fitted + 1) / max(self.survey.count - fitted - 1, 1e-3)
-        return self.evidence * np.log(law.loss + self.floor) + self.cost(law.proposals) + crowding
+        return self._criterion(law.loss + self.floor, law.size, law.cost) + crowding
 
-    def cost(self, proposals: Iterable[Proposal]) -> float:
-        total, seen = 0.0, set()
+    def _criterion(self, loss: float, size: int, cost: float) -> float:
+        return self.evidence * log(loss) + size * log(self.evidence) + cost
+
+    def _size_and_cost(self, proposals: Iterable[Proposal]) -> tuple[int, float]:
+        size, cost, seen = 0, 0.0, set()
         for rate, _ in proposals:
-            total += rate.size * np.log(self.evidence)
+            size += rate.size
             if isinstance(rate, Sum):
-                total += sum(term.cost(len(self.variables), term in seen) for term in rate.terms)
+                cost += sum(term.cost(len(self.variables), term in seen) for term in rate.terms)
             else:
-                total += 2.0 * sympy.count_ops(rate.template)
+                cost += 2.0 * sympy.count_ops(rate.template)
             seen.update(rate.terms)
-        return total
+        return size, cost
 
     def known_constants(self, near: Law | None) -> dict[str, float]:
         """The constants of the known physics, as a law has refitted them."""
@@ -125,7 +127,8 @@ class Refitter:
         values = iter(list(model.constants.values())[len(known) :])
         refitted = tuple(Proposal(r.with_values(islice(values, r.size)), s) for r, s in proposals)
         if all(_has_no_pole(rate) for rate, _ in refitted):
-            self.tried[key] = Law(proposals, refitted, model, paths, loss)
+            size, cost = self._size_and_cost(proposals)
+            self.tried[key] = Law(proposals, refitted, model, paths, loss, size, cost)
 
     def improve(self, sources: list[Options], budget: int) -> None:
         """Swap in other proposals, and drop terms, while that lowers the best law's score."""
@@ -161,7 +164,7 @@ class Refitter:
     def _swap(self, index: int, proposal: Proposal) -> None:
         best = self.laws[0]
         proposals = (*best.proposals[:index], proposal, *best.proposals[index + 1 :])
-        if self.evidence * np.log(EXACT) + self.cost(proposals) < self.score(best):
+        if self._criterion(EXACT, *self._size_and_cost(proposals)) < self.score(best):
             self.refit(proposals, best, index)
 
     def _drop_a_term(self, index: int) -> bool:
