@@ -71,7 +71,9 @@ def errors(problem: Snapshots, results: Results, seeds: range) -> dict[str, dict
 def error_summary(problem: Snapshots, results: Results, seeds: range) -> DataFrame:
     """Those errors as text for the book: a median, and the range where the seeds differ."""
     rows = {
-        method: {trial: percentages(error) for trial, error in by_trial.items()}
+        method: {
+            trial: percentages(each, long=trial == TRIALS[-1]) for trial, each in by_trial.items()
+        }
         for method, by_trial in errors(problem, results, seeds).items()
     }
     return DataFrame(rows).fillna("")
