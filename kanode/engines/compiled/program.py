@@ -120,8 +120,13 @@ class ProgramWriter:
         self.fixed_numbers.append((slice(start, start + values.size), values.ravel()))
         return self._value(code, numbers=start, **fields)
 
+    def _keep_slopes(self, code: int) -> int:
+        """Room for an operation's two slopes in each cell. One that runs in lanes keeps none."""
+        in_lanes = self.cells > 1 and codes.COPY <= code <= codes.MULTIPLY
+        return self.keep(0 if in_lanes else 2 * self.cells)
+
     def copy(self, out: int, value: int) -> None:
-        self.write(codes.COPY, out=out, a=value, b=value, slopes=self.keep(2 * (self.cells == 1)))
+        self.write(codes.COPY, out=out, a=value, b=value, slopes=self._keep_slopes(codes.COPY))
 
     def number(self, value: float) -> int:
         code = codes.PROFILE if self.cells > 1 else codes.NUMBER
@@ -141,9 +146,8 @@ class ProgramWriter:
         return self._from_numbers(codes.STENCIL, np.vstack([weights.T, backwards]), a=value)
 
     def apply(self, operation: str, *operands: int) -> int:
-        in_lanes = self.cells > 1 and operation in ("add", "mul")  # Those keep no slopes.
-        slopes = self.keep(0 if in_lanes else 2 * self.cells)
-        return self._value(_CODES[operation], a=operands[0], b=operands[-1], slopes=slopes)
+        code = _CODES[operation]
+        return self._value(code, a=operands[0], b=operands[-1], slopes=self._keep_slopes(code))
 
     def network(self, network: Any, values: list[int], out: list[int] | None = None) -> list[int]:
         if values[0] or values != list(range(0, len(values) * self.stride, self.stride)):
