@@ -8,6 +8,7 @@
 # make bench        time kanode beside other libraries
 #
 # make CHAPTERS=book/foundations/theorem.md executes one chapter; RETRAIN=1 trains afresh.
+# The first make downloads gigabytes of CUDA with torch, unless it is given TORCH=cpu.
 
 PYTHON ?= python3
 VENV ?= .venv
@@ -15,6 +16,17 @@ BIN = $(VENV)/bin
 READY = $(VENV)/.installed
 CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
 NOTEBOOKS = $(wildcard book/*.ipynb book/*/*.ipynb)
+CPU_TORCH = $(shell grep '^torch==' requirements.lock) --index-url https://download.pytorch.org/whl/cpu
+
+# An existing environment decides the version, and otherwise the Python that would create it.
+NEEDED = $(shell cat .python-version)
+is_new_enough = $(shell $(1) -c 'import sys; print(sys.version_info >= ($(subst .,$(COMMA),$(NEEDED))))')
+COMMA = ,
+ifeq ($(wildcard $(BIN)/python),)
+TOO_OLD = $(if $(filter True,$(call is_new_enough,$(PYTHON))),,kanode needs Python $(NEEDED): run make PYTHON=python$(NEEDED))
+else
+TOO_OLD = $(if $(filter True,$(call is_new_enough,$(BIN)/python)),,kanode needs Python $(NEEDED): delete $(VENV) and run make again)
+endif
 
 # The arrays are small, so threads cost more than they give.
 export OMP_NUM_THREADS ?= 1
@@ -25,7 +37,10 @@ export OMP_NUM_THREADS ?= 1
 all: chapters headlines html
 
 $(READY): requirements.lock
+	$(if $(TOO_OLD),$(error $(TOO_OLD)))
+	@echo "Installing into $(VENV). Without TORCH=cpu, Linux downloads about 3 GB the first time."
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
+	$(if $(filter cpu,$(TORCH)),$(BIN)/python -m pip install --quiet --no-deps $(CPU_TORCH))
 	$(BIN)/python -m pip install --quiet --requirement requirements.lock
 	$(BIN)/python -m pip install --quiet --no-deps --editable .
 	touch $@

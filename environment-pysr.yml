@@ -1,6 +1,7 @@
 # The environment in which PySR runs; `make pysr` creates it in .pysr.
 # This build of PySR carries its Julia packages, so it needs no network once installed.
-# It needs NumPy 1, which is why it lives apart from kanode.
+# Later ones download Julia's packages on import. This one needs NumPy 1 and Python 3.11, which is
+# why it lives apart from kanode.
 name: kanode-pysr
 channels:
   - conda-forge

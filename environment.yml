@@ -9,7 +9,7 @@ name: kanode
 channels:
   - conda-forge
 dependencies:
-  - python=3.11
+  - python=3.15
   - make
   - pip
   - pip:

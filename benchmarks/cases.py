@@ -51,7 +51,7 @@ class Case:
         """The data for the rivals: (times, states), or (times, runs, states) as one batch."""
         return self.y[0] if len(self.y) == 1 else self.y.transpose(1, 0, 2)
 
-    def trained(self, epochs: int) -> "Case":
+    def trained(self, epochs: int) -> Case:
         adam = kanode.Adam(epochs=epochs)
         kanode.train(self.model, self.data, adam, solver=self.solver, progress=False)
         return self

@@ -1,50 +1,59 @@
 """Learn differential equations from time series with Kolmogorov-Arnold networks."""
 
-from importlib import import_module
-from typing import Any
+# Names load on first use, so that `kanode --help` does not wait for torch.
+lazy from kanode.data.csv import read_csv
+lazy from kanode.data.trajectory import Trajectory
+lazy from kanode.dynamics.grid import Grid
+lazy from kanode.engines.seam import Solver
+lazy from kanode.errors import ExtrapolationWarning, KanodeError, SolveError
+lazy from kanode.fitting.ensemble import fit_ensemble
+lazy from kanode.fitting.fit import fit
+lazy from kanode.model.ode_model import ODEModel, load
+lazy from kanode.model.pruning import prune
+lazy from kanode.networks.kan import KAN
+lazy from kanode.networks.mlp import MLP
+lazy from kanode.plots.fields import compare_fields
+lazy from kanode.plots.network import draw_network
+lazy from kanode.sweeps import SweepError, sweep
+lazy from kanode.symbolic.edges import edge_formulas, symbolic_kan
+lazy from kanode.symbolic.find import find_formula
+lazy from kanode.symbolic.pysr import PySR
+lazy from kanode.training.adam import Adam
+lazy from kanode.training.history import History
+lazy from kanode.training.levenberg_marquardt import LevenbergMarquardt
+lazy from kanode.training.loop import loss, train
+lazy from kanode.training.reduced import train_reduced
+lazy from kanode.training.shooting import Shooting
 
 __version__ = "0.1.0"
-
-# Names load on first use, so that `kanode --help` does not wait for torch.
-_HOMES = {
-    "KanodeError": "errors",
-    "SolveError": "errors",
-    "ExtrapolationWarning": "errors",
-    "Trajectory": "data.trajectory",
-    "read_csv": "data.csv",
-    "KAN": "networks.kan",
-    "MLP": "networks.mlp",
-    "Grid": "dynamics.grid",
-    "Solver": "engines.seam",
-    "ODEModel": "model.ode_model",
-    "load": "model.ode_model",
-    "Adam": "training.adam",
-    "LevenbergMarquardt": "training.levenberg_marquardt",
-    "Shooting": "training.shooting",
-    "History": "training.history",
-    "train": "training.loop",
-    "loss": "training.loop",
-    "train_reduced": "training.reduced",
-    "compare_fields": "plots.fields",
-    "sweep": "sweeps",
-    "SweepError": "sweeps",
-    "fit": "fitting.fit",
-    "fit_ensemble": "fitting.ensemble",
-    "prune": "model.pruning",
-    "draw_network": "plots.network",
-    "edge_formulas": "symbolic.edges",
-    "symbolic_kan": "symbolic.edges",
-    "PySR": "symbolic.pysr",
-    "find_formula": "symbolic.find",
-}
-__all__ = list(_HOMES)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'kanode' has no attribute {name!r}")
-    return getattr(import_module(f"kanode.{_HOMES[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return __all__
+__all__ = [
+    "KanodeError",
+    "SolveError",
+    "ExtrapolationWarning",
+    "Trajectory",
+    "read_csv",
+    "KAN",
+    "MLP",
+    "Grid",
+    "Solver",
+    "ODEModel",
+    "load",
+    "Adam",
+    "LevenbergMarquardt",
+    "Shooting",
+    "History",
+    "train",
+    "loss",
+    "train_reduced",
+    "compare_fields",
+    "sweep",
+    "SweepError",
+    "fit",
+    "fit_ensemble",
+    "prune",
+    "draw_network",
+    "edge_formulas",
+    "symbolic_kan",
+    "PySR",
+    "find_formula",
+]

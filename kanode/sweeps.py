@@ -6,18 +6,18 @@ import traceback
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor
 from contextlib import closing, contextmanager
+from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import cloudpickle
 import joblib
+lazy from distributed import Client, as_completed
 
 from kanode.errors import KanodeError, check_count
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 Outcome = tuple[Any, Exception | None]  # A result, or the error that came in its place.
-Outcomes = Generator[tuple[int, Outcome], None, None]  # Each with the number of its item.
+Outcomes = Generator[tuple[int, Outcome]]  # Each with the number of its item.
 
 CONNECT_SECONDS = 5
 POOL_STARTS = 3  # A pool of local processes that dies is restarted, up to this many starts.
@@ -35,7 +35,7 @@ class SweepError(KanodeError):
     failed: list[tuple[Any, Exception]]
 
 
-def sweep(
+def sweep[Item, Result](
     function: Callable[[Item], Result],
     items: Iterable[Item],
     *,
@@ -122,13 +122,11 @@ def _in_processes(function: Callable[..., Any], items: list[Any], processes: int
 
 def _on_cluster(function: Callable[..., Any], items: list[Any], address: str) -> Outcomes:
     """Dask itself moves the tasks of a worker that dies to the others."""
-    try:
-        from distributed import Client, as_completed
-    except ImportError:
+    if find_spec("distributed") is None:
         raise KanodeError(
             'A scheduler needs Dask. Run pip install "dask[distributed]", or, in a clone of '
             'kanode, pip install ".[cluster]".'
-        ) from None
+        )
     with _own_modules_by_value():
         code, parcels = _pack(function), list(map(_pack, items))
     try:

@@ -84,7 +84,7 @@ def test_stiff_kinetics_name_stiffness_and_a_remedy():
     with pytest.raises(kanode.SolveError, match="stiff.*shorter span"):
         kanode.train(model, run, LevenbergMarquardt())
     with pytest.raises(kanode.SolveError, match="stiff.*shorter span"):
-        kanode.fit(run, known=known)
+        model.simulate([1, 0, 0], [0, 1e7])
 
 
 def test_a_fine_grid_names_stiffness_and_a_remedy():

@@ -75,7 +75,7 @@ def test_a_saved_tree_holds_no_code():
         ("x+" * formula.MAX_CHARACTERS + "x", "characters"),
         ("sin(" * 40 + "x" + ")" * 40, "deep"),
         ("(" * 5000 + "x" + ")" * 5000, "nested"),
-        ("-" * 10_000 + "x", "deep|recursion"),
+        ("-" * 10_000 + "x", "deep"),
         ("9^9^9^9", "exponent"),
         ("x^101", "exponent"),
         ("(((9^99)^99)^99)^99", "too large"),

@@ -46,7 +46,9 @@ def libraries():
 
 def points_upwards(importer, name):
     library, _, inside = name.partition(".")
-    home = kanode._HOMES.get(inside, inside).split(".")[0]
+    if inside in kanode.__all__:
+        inside = getattr(kanode, inside).__module__.removeprefix("kanode.")
+    home = inside.split(".")[0]
     return library == "kanode" and home in ORDER[: ORDER.index(importer)]
 
 

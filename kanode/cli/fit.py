@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -12,10 +12,9 @@ from kanode.cli.folder import FORMULA, MODEL, REPORT, RESULTS, claimed, earlier_
 from kanode.cli.known import guesses, known_formulas
 from kanode.cli.options import Many, flag, items, printable, progress, text
 from kanode.errors import KanodeError
-
-if TYPE_CHECKING:
-    from kanode.data.trajectory import Trajectory
-    from kanode.report import Summary
+lazy from kanode.data.trajectory import Trajectory
+lazy from kanode.report import hold_out, write_report
+lazy from kanode.report.summary import Summary, describe
 
 
 def fit(
@@ -95,10 +94,8 @@ def fit(
     print(printable(f"\nSaved {saved} in {out}."))
 
 
-def _fit_and_save(runs: list["Trajectory"], settings: dict[str, Any], place: Path) -> "Summary":
+def _fit_and_save(runs: list[Trajectory], settings: dict[str, Any], place: Path) -> Summary:
     """Each model is saved as soon as it exists, so that no later fault can lose it."""
-    from kanode.report.summary import Summary, describe
-
     progress(f"Fitting {describe(runs)}")
     summary = Summary(runs, kanode.fit(runs, **settings))
     summary.model.save(place / MODEL)
@@ -113,9 +110,7 @@ def _fit_and_save(runs: list["Trajectory"], settings: dict[str, Any], place: Pat
     return summary
 
 
-def _forecast(summary: "Summary", place: Path, ensemble: int, **settings: Any) -> None:
-    from kanode.report import hold_out
-
+def _forecast(summary: Summary, place: Path, ensemble: int, **settings: Any) -> None:
     progress("Fitting again without the last fifth, to test a forecast.")
     try:
         summary.forecast = hold_out(summary.runs, ensemble, **settings)
@@ -125,9 +120,7 @@ def _forecast(summary: "Summary", place: Path, ensemble: int, **settings: Any) -
         summary.remarks.append(f"There is no held-out forecast. {error}")
 
 
-def _report(summary: "Summary", title: str, place: Path) -> None:
-    from kanode.report import write_report
-
+def _report(summary: Summary, title: str, place: Path) -> None:
     found = summary.runs, summary.model, summary.law, summary.forecast
     try:
         write_report(place / REPORT, *found, title, summary.remarks)

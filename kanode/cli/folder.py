@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+lazy from filelock import FileLock, Timeout
+
 from kanode.cli.options import say
 from kanode.errors import KanodeError
 
@@ -27,8 +29,6 @@ def claimed(folder: Path, overwrite: bool) -> Iterator[Path]:
 
     Earlier results stay whole until all the new ones are ready, which wait in a subfolder.
     """
-    from filelock import FileLock, Timeout
-
     lock = FileLock(folder / ".lock")  # The system frees it if this process is killed.
     try:
         folder.mkdir(parents=True, exist_ok=True)

@@ -2,22 +2,18 @@
 
 import math
 import re
-from typing import TYPE_CHECKING
 
 from kanode.cli.options import items
 from kanode.errors import KanodeError
-
-if TYPE_CHECKING:
-    from kanode.data.trajectory import Trajectory
+lazy from kanode.data.trajectory import Trajectory
+lazy from kanode.dynamics.formula import parse_formula
 
 _EQUATION = re.compile(r"((?:`[^`]*`|[^=`])+)=(.*)", re.DOTALL)
 _STATEMENT = re.compile(r"(?:`[^`]*`|[^;])+")
 
 
-def known_formulas(arguments: list[str] | None, run: "Trajectory") -> dict[str, str] | None:
+def known_formulas(arguments: list[str] | None, run: Trajectory) -> dict[str, str] | None:
     """The formulas by state. The left side may be x, x' or dx/dt, and semicolons part them."""
-    from kanode.dynamics.formula import parse_formula
-
     columns, formulas = run.names + run.input_names, {}
     for text in filter(str.strip, _STATEMENT.findall(";".join(arguments or []))):
         if not (equation := _EQUATION.fullmatch(text)):
@@ -54,7 +50,7 @@ def _unquoted(name: str) -> str:
     return name[1:-1].replace("``", "`") if re.fullmatch("`.*`", name) else name
 
 
-def _check_spelling(name: str, run: "Trajectory", is_state: bool) -> None:
+def _check_spelling(name: str, run: Trajectory, is_state: bool) -> None:
     """A slip in a column's name would quietly become a constant, or a hidden state."""
     columns = run.names + run.input_names
     if name in columns or name == "t":

@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from kanode.cli.options import Jobs, Scheduler
+lazy from kanode.paper.reproduce import reproduce as make_targets
 
 
 def reproduce(
@@ -24,6 +25,4 @@ def reproduce(
     out: Annotated[Path, Option(metavar="DIR", help="Where to write.")] = Path("figures"),
 ) -> None:
     """Make the paper's figures and tables."""
-    from kanode.paper.reproduce import reproduce
-
-    reproduce(targets, retrain=retrain, seeds=seeds, jobs=jobs, scheduler=scheduler, out=out)
+    make_targets(targets, retrain=retrain, seeds=seeds, jobs=jobs, scheduler=scheduler, out=out)

@@ -6,18 +6,18 @@ import math
 import sys
 import warnings
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
+lazy import numpy as np
 
 import kanode
 from kanode.cli import options
 from kanode.cli.options import items, text
 from kanode.errors import KanodeError
-
-if TYPE_CHECKING:
-    from kanode.data.trajectory import Array, Trajectory
-    from kanode.model.ode_model import ODEModel
+lazy from kanode.data.trajectory import Array, Trajectory
+lazy from kanode.dynamics.inputs import input_cubics
+lazy from kanode.model.ode_model import ODEModel
 
 MAX_POINTS = 1_000_000
 MAX_VALUES = 50_000_000
@@ -46,8 +46,6 @@ def simulate(
     header: options.Header = None,
 ) -> None:
     """Simulate a saved model, and print CSV."""
-    import numpy as np
-
     loaded = kanode.load(model)
     label = str(loaded.findings.notes.get("time", ""))
     dated = label if " since " in label else None
@@ -56,8 +54,8 @@ def simulate(
         raise KanodeError(f"This model takes {wanted if loaded.input_names else 'no inputs'}.")
     drive = None
     if inputs:
-        layout = {"decimal": decimal, "separator": separator, "header": header}
-        dates = {"time_format": time_format, "time_unit": dated}
+        layout: dict[str, Any] = {"decimal": decimal, "separator": separator, "header": header}
+        dates: dict[str, Any] = {"time_format": time_format, "time_unit": dated}
         drive, *others = kanode.read_csv(
             inputs, time, loaded.input_names, missing=missing or None, **layout, **dates
         )
@@ -85,7 +83,7 @@ def simulate(
         writer.writerow([f"{when:.15g}", *(f"{value:.12g}" for value in row.tolist())])
 
 
-def _first_time(model: "ODEModel", drive: "Trajectory | None", as_fitted: bool) -> float:
+def _first_time(model: ODEModel, drive: Trajectory | None, as_fitted: bool) -> float:
     """Zero, unless the inputs, the fitted start or the rates are tied to other times."""
     if drive is not None:
         return float(drive.t[0])
@@ -93,7 +91,7 @@ def _first_time(model: "ODEModel", drive: "Trajectory | None", as_fitted: bool) 
     return span[0] if span and (as_fitted or model.uses_time) else 0.0
 
 
-def _check_default_time(model: "ODEModel", first: float, last: float) -> None:
+def _check_default_time(model: ODEModel, first: float, last: float) -> None:
     """An --until of 1920, for data from 1900 on, was hardly meant to count from zero."""
     low, high = model.findings.time_span or (0.0, math.inf)
     if last > low > first + 10 * (high - low):
@@ -101,7 +99,7 @@ def _check_default_time(model: "ODEModel", first: float, last: float) -> None:
         warnings.warn(f"This starts at t = {first:g}, but {seen}. See --from.", stacklevel=2)
 
 
-def _start(model: "ODEModel", given: str | None) -> list[float | complex]:
+def _start(model: ODEModel, given: str | None) -> list[float | complex]:
     if given is None:
         if model.starts is None:
             raise KanodeError("This model has no fitted start, so it needs --start.")
@@ -121,21 +119,15 @@ def _start(model: "ODEModel", given: str | None) -> list[float | complex]:
     return [values[labels.index(name)] for name in names] if any(labels) else values
 
 
-def _columns(model: "ODEModel", count: int) -> list[str]:
+def _columns(model: ODEModel, count: int) -> list[str]:
     """The names of a start of this length, which may leave out the hidden states."""
     whole = count == len(model.names) * model.cells
     names = [name for name in model.names if whole or name not in model.hidden]
     return [f"{name}[{i}]" for name in names for i in range(model.cells)] if model.grid else names
 
 
-def _driven(
-    model: "ODEModel", u0: list[float | complex], t: "Array", drive: "Trajectory"
-) -> "Array":
+def _driven(model: ODEModel, u0: list[float | complex], t: Array, drive: Trajectory) -> Array:
     """Solve through every sample of the inputs too, so that no pulse falls between two rows."""
-    import numpy as np
-
-    from kanode.dynamics.inputs import input_cubics
-
     if t[0] < drive.t[0] or t[-1] > drive.t[-1]:
         known = f"t = {drive.t[0]:.10g} to {drive.t[-1]:.10g}"
         warnings.warn(f"The inputs run from {known}, and are held level outside.", stacklevel=2)

@@ -49,7 +49,7 @@ class Trajectory:
     def __len__(self) -> int:
         return len(self.t)
 
-    def __getitem__(self, rows: slice | Array) -> "Trajectory":
+    def __getitem__(self, rows: slice | Array) -> Trajectory:
         """The chosen rows, as in ``data[data.t <= 3.5]``."""
         t, y, inputs = self.t[rows], self.y[rows], self.inputs[rows]
         return Trajectory(t, y, self.names, inputs, self.input_names, self.label, self.time_label)

@@ -6,16 +6,14 @@ rate; with the compiled engine's, it writes down the instructions that will.
 
 from collections.abc import Callable
 from functools import cache, reduce
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
 import torch
 from torch import Tensor, nn
+lazy from sympy import Expr
 
 from kanode.data.trajectory import Array
 from kanode.errors import KanodeError
-
-if TYPE_CHECKING:
-    from sympy import Expr
 
 Value = Any  # One number for each cell of the grid, in whatever form the algebra keeps it.
 
@@ -63,14 +61,14 @@ class TorchAlgebra:
         return list(network(torch.stack(values, dim=-1)).unbind(-1))
 
 
-def evaluator(algebra: Algebra, variable: Callable[["Expr"], Value]) -> Callable[["Expr"], Value]:
+def evaluator(algebra: Algebra, variable: Callable[[Expr], Value]) -> Callable[[Expr], Value]:
     """A function that works out SymPy expressions in an algebra, each repeated part only once."""
     apply = algebra.apply
 
-    def combined(operation: str, parts: list["Expr"]) -> Value:
+    def combined(operation: str, parts: list[Expr]) -> Value:
         return reduce(lambda a, b: apply(operation, a, b), map(value, parts))
 
-    def is_divisor(part: "Expr") -> bool:
+    def is_divisor(part: Expr) -> bool:
         return part.is_Pow and part.exp.is_Integer and part.exp.p < 0
 
     def whole_power(base: Value, power: int) -> Value:
@@ -81,7 +79,7 @@ def evaluator(algebra: Algebra, variable: Callable[["Expr"], Value]) -> Callable
         return apply("mul", square, base) if power % 2 else square
 
     @cache
-    def value(expression: "Expr") -> Value:
+    def value(expression: Expr) -> Value:
         parts, name = list(expression.args), type(expression).__name__.lower()
         if expression.is_Symbol:
             return variable(expression)

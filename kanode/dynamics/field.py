@@ -1,7 +1,7 @@
 """The right-hand side of an ODE: known physics plus a learned term."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -11,9 +11,7 @@ from kanode.data.trajectory import Array, check_distinct, numbered
 from kanode.dynamics.algebra import Algebra, TorchAlgebra, Value
 from kanode.dynamics.grid import Grid
 from kanode.errors import KanodeError
-
-if TYPE_CHECKING:
-    from kanode.dynamics.physics import Physics
+lazy from kanode.dynamics.physics import Physics
 
 Known = Mapping[str, Any] | str | Callable[[Tensor, Tensor], Tensor]
 
@@ -77,9 +75,7 @@ class Field(nn.Module):
 
         self.physics: Physics | None = None
         if formulas or constants:
-            from kanode.dynamics import physics  # SymPy is slow to import, and often not needed.
-
-            self.physics = physics.Physics(
+            self.physics = Physics(
                 formulas or {}, self.names, self.input_names, constants or {}, grid, complex_states
             )
         self.check_shape()

@@ -56,9 +56,13 @@ def parse_formula(text: str, names: Collection[str] = ()) -> Expr:
         if "#" in source:
             raise ValueError("# is not an operator")
         return _build(_as_tree(ast.parse(source, mode="eval").body, symbols), 0)
-    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-        cause = error.msg if isinstance(error, SyntaxError) else str(error) or "it is too deep"
-        raise KanodeError(f"Cannot read the formula {text[:80]!r}: {cause}.") from None
+    except RecursionError, MemoryError:  # Python's parser reports a full stack as the latter.
+        cause = "it is nested too deeply"
+    except SyntaxError as error:
+        cause = error.msg
+    except ValueError as error:
+        cause = str(error)
+    raise KanodeError(f"Cannot read the formula {text[:80]!r}: {cause}.")
 
 
 def _as_tree(node: ast.expr, symbols: dict[str, Any]) -> Any:

@@ -1,6 +1,7 @@
 """Measured inputs between their samples."""
 
 import numpy as np
+lazy from scipy.interpolate import PchipInterpolator
 
 from kanode.data.trajectory import Array
 from kanode.errors import KanodeError
@@ -23,8 +24,6 @@ def input_cubics(t: Array, inputs: Array) -> Array:
 
 
 def _cubics(t: Array, times: Array, values: Array) -> Array:
-    from scipy.interpolate import PchipInterpolator  # Slow to import, and often not needed.
-
     last_at_its_time = np.append(np.diff(times) > 0, True)
     times, values = times[last_at_its_time], values[last_at_its_time]
     cubics = np.zeros((len(t), 4))

@@ -5,6 +5,8 @@ from kanode.engines.seam import Engine, Segments, Solver
 from kanode.errors import KanodeError
 from kanode.networks.kan import KAN
 from kanode.networks.mlp import MLP
+lazy from kanode.engines.compiled.engine import CompiledEngine
+lazy from kanode.engines.torch_engine import TorchEngine
 
 
 def can_compile(field: Field) -> bool:
@@ -16,11 +18,6 @@ def can_compile(field: Field) -> bool:
 def engine_for(field: Field, segments: Segments, solver: Solver) -> Engine:
     if solver.engine == "compiled" and not can_compile(field):
         raise KanodeError("The compiled engine runs only KANs, MLPs and formulas, on the CPU.")
-    # Each engine is slow to import, and most programs need only one.
     if solver.engine != "torch" and not solver.adjoint and can_compile(field):
-        from kanode.engines.compiled.engine import CompiledEngine
-
         return CompiledEngine(field, segments, solver)
-    from kanode.engines.torch_engine import TorchEngine
-
     return TorchEngine(field, segments, solver)

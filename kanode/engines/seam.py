@@ -42,7 +42,7 @@ class Solver:
         if self.step is not None:
             check_positive("step", self.step)
 
-    def tries(self, segments: "Segments") -> Array:
+    def tries(self, segments: Segments) -> Array:
         """The steps that each segment may try."""
         tries = self.max_steps + STEPS_PER_TIME * np.diff(segments.bounds)
         return tries.astype(np.int64)

@@ -1,12 +1,12 @@
 """What fitting found out about a model. It is saved with the model."""
 
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy from sympy import Expr
 
 from kanode.data.trajectory import Trajectory
-
-if TYPE_CHECKING:
-    from sympy import Expr
+lazy from kanode.dynamics.formula import from_tree, to_tree
 
 _FORMULA_FIELDS = ("equations", "before_refit")
 
@@ -15,8 +15,8 @@ _FORMULA_FIELDS = ("equations", "before_refit")
 class Candidate:
     """One formula on the front of size against error."""
 
-    equations: "dict[str, Expr]"
-    before_refit: "dict[str, Expr]"  # As the search proposed it, from the network alone.
+    equations: dict[str, Expr]
+    before_refit: dict[str, Expr]  # As the search proposed it, from the network alone.
     size: int  # Its fitted constants.
     error: float  # 1 - R², from a full simulation of the data.
     search: str  # The search that proposed it.
@@ -50,7 +50,7 @@ class Findings:
         return vars(self) | {"front": front}
 
     @classmethod
-    def from_json(cls, saved: dict[str, Any]) -> "Findings":
+    def from_json(cls, saved: dict[str, Any]) -> Findings:
         front = [
             Candidate(**each | {key: from_trees(each[key]) for key in _FORMULA_FIELDS})
             for each in saved["front"]
@@ -64,13 +64,9 @@ def time_notes(runs: list[Trajectory]) -> dict[str, Any]:
     return {"time": runs[0].time_label, "time_span": span}
 
 
-def as_trees(equations: "dict[str, Expr]") -> dict[str, Any]:
-    from kanode.dynamics.formula import to_tree
-
+def as_trees(equations: dict[str, Expr]) -> dict[str, Any]:
     return {name: to_tree(formula) for name, formula in equations.items()}
 
 
-def from_trees(trees: dict[str, Any]) -> "dict[str, Expr]":
-    from kanode.dynamics.formula import from_tree
-
+def from_trees(trees: dict[str, Any]) -> dict[str, Expr]:
     return {name: from_tree(tree) for name, tree in trees.items()}

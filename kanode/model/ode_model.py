@@ -1,12 +1,14 @@
 """A differential equation that can be trained, simulated, read and saved."""
 
 import textwrap
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
 from torch import nn
+lazy import sympy
+lazy from sympy import Expr
 
 from kanode.data.trajectory import Array, Trajectory, as_array, as_columns, as_times, numbered
 from kanode.dynamics.algebra import TorchAlgebra
@@ -26,9 +28,7 @@ from kanode.model.ranges import (
     warn_if_outside,
 )
 from kanode.records import Record, read_record, write_record
-
-if TYPE_CHECKING:
-    from sympy import Expr
+lazy from kanode.dynamics.formula import format_formula, quoted
 
 # A simulation runs once, so it can afford more accuracy and more steps than an epoch can.
 COMPILED_SIMULATION = Solver(rtol=1e-10, atol=1e-12, max_steps=500_000)
@@ -128,15 +128,13 @@ class ODEModel(Field):
         return dict(zip(self.physics.constant_names, self.physics.values.tolist(), strict=True))
 
     @property
-    def formulas(self) -> "dict[str, Expr]":
+    def formulas(self) -> dict[str, Expr]:
         """The known physics, with its constants as symbols."""
         return dict(self.physics.formulas) if self.physics else {}
 
     @property
-    def equations(self) -> "dict[str, Expr]":
+    def equations(self) -> dict[str, Expr]:
         """Each state's rate as a SymPy expression. A network appears as ``learned(...)``."""
-        import sympy
-
         values = {sympy.Symbol(name): sympy.Float(value) for name, value in self.constants.items()}
         known = {name: formula.xreplace(values) for name, formula in self.formulas.items()}
         equations = {name: known.get(name, sympy.Integer(0)) for name in self.names}
@@ -155,8 +153,6 @@ class ODEModel(Field):
         """The equations, and then as comments the unit of time and any cautions."""
         if not 0 < len(self.names) <= MOST_SEPARATE_RANGES:
             return repr(self)
-        from kanode.dynamics.formula import format_formula, quoted
-
         rates, digits = self.equations.items(), digits_to_print(self.seen)
         lines = [f"d{quoted(name)}/dt = {format_formula(rate, digits)}" for name, rate in rates]
         unit = self.findings.notes.get("time", "")
@@ -210,7 +206,7 @@ class ODEModel(Field):
         return saving.to_record(self)
 
     @classmethod
-    def from_record(cls, record: Record, **code: Any) -> "ODEModel":
+    def from_record(cls, record: Record, **code: Any) -> ODEModel:
         return saving.from_record(cls, record, **code)
 
     def _measured(self) -> Array:

@@ -124,7 +124,7 @@ class KAN(nn.Module):
         return bumps + swish(points) * weights.swish_weight[target, source]
 
     @torch.no_grad()
-    def refined(self, grid: int) -> "KAN":
+    def refined(self, grid: int) -> KAN:
         """A copy on another grid, with each curve carried over by least squares.
 
         B-splines carry over exactly when the new grid contains the old points.

@@ -41,11 +41,11 @@ class Run(ABC):
         """A guess at the CPU seconds. Long runs start first."""
 
     @abstractmethod
-    def compute(self, *earlier: "Result") -> "Result":
+    def compute(self, *earlier: Result) -> Result:
         """Do the experiment. This may happen on another machine, so it writes no file."""
 
     @abstractmethod
-    def evaluate(self, result: "Result", *earlier: "Result") -> float:
+    def evaluate(self, result: Result, *earlier: Result) -> float:
         """Work out ``result.loss`` again from the stored weights or formulas, without training."""
 
     def obstacle(self) -> str | None:
@@ -53,7 +53,7 @@ class Run(ABC):
         return None
 
     @property
-    def needs(self) -> list["Run"]:
+    def needs(self) -> list[Run]:
         """The runs among the fields, in order."""
         values = (getattr(self, each.name) for each in fields(self))
         return [value for value in values if isinstance(value, Run)]
@@ -86,7 +86,7 @@ class Stage:
     stopped: str
 
     @classmethod
-    def of(cls, model: ODEModel, history: History) -> "Stage":
+    def of(cls, model: ODEModel, history: History) -> Stage:
         """Take a snapshot. If Ctrl-C cut the training short, pass it on: the run is unfinished."""
         if history.stopped == "interrupted":
             raise KeyboardInterrupt

@@ -46,7 +46,7 @@ class Store:
             if record.details["settings"] != run.settings:
                 raise KanodeError(f"{path} holds a run with other settings.")
             return from_record(record), record.details["made_from"]
-        except (KeyError, TypeError):
+        except KeyError, TypeError:
             raise KanodeError(f"{path} is not a stored run. Delete it to train it again.") from None
         except KanodeError as error:
             raise KanodeError(f"{error} Delete it to train it again.") from None

@@ -33,10 +33,16 @@ def draw_field(
     """
     values = _visible(_checked(x, t, u))
     options.setdefault("cmap", SEQUENTIAL)
-    mesh = ax.pcolormesh(np.asarray(t), np.asarray(x), values.T, shading="nearest", **options)
+    times, points = np.asarray(t), np.asarray(x)
+    mesh = ax.pcolormesh(times, points, values.T, shading="nearest", **options)
     for time in np.ravel(marks):
         ax.axvline(time, color=DATA_COLOUR, linestyle="--", linewidth=0.7)
-    ax.set(xlabel="$t$", ylabel="$x$", xlim=(np.min(t), np.max(t)), ylim=(np.min(x), np.max(x)))
+    ax.set(
+        xlabel="$t$",
+        ylabel="$x$",
+        xlim=(times.min(), times.max()),
+        ylim=(points.min(), points.max()),
+    )
     ax.locator_params(nbins=4, steps=[1, 2, 5, 10])
     return mesh
 

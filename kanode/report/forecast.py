@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -11,9 +11,7 @@ from kanode.data.trajectory import Array, Data, Trajectory, as_runs
 from kanode.errors import KanodeError
 from kanode.model.ode_model import ODEModel
 from kanode.report.simulation import Simulation, roles, simulate
-
-if TYPE_CHECKING:
-    from kanode.fitting.ensemble import Ensemble
+lazy from kanode.fitting.ensemble import Ensemble
 
 HELD_OUT = 0.2
 FEWEST_TIMES = 6
@@ -37,7 +35,7 @@ class Forecast:
     models: dict[str, ODEModel]
     simulations: dict[str, list[Simulation]]
     errors: dict[str, float]
-    ensemble: "Ensemble | None" = None
+    ensemble: Ensemble | None = None
 
 
 def hold_out(

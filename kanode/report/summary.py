@@ -151,5 +151,5 @@ def _number(value: float | None, layout: str, otherwise: str = "failed") -> str:
 
 def _aligned(table: Table) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in table]
+    lines = ["  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in table]
     return lines if len(table) > 1 else []

@@ -30,7 +30,7 @@ class Written(NamedTuple):
     values: tuple[float, ...]
 
     @classmethod
-    def of(cls, formula: Expr) -> "Written":
+    def of(cls, formula: Expr) -> Written:
         """Multiply out the formula if that needs no more constants, and name each of those."""
         options = [cls._named(formula)]
         if sympy.count_ops(formula) < 40:
@@ -38,7 +38,7 @@ class Written(NamedTuple):
         return min(options, key=lambda option: option.size)
 
     @classmethod
-    def _named(cls, formula: Expr) -> "Written":
+    def _named(cls, formula: Expr) -> Written:
         values: list[float] = []
 
         def constant(value: Expr) -> Expr:
@@ -70,7 +70,7 @@ class Written(NamedTuple):
         given = constants or map(sympy.Float, self.values)
         return self.template.xreplace({_placeholder(i): each for i, each in enumerate(given)})
 
-    def with_values(self, values: Iterable[float]) -> "Written":
+    def with_values(self, values: Iterable[float]) -> Written:
         return self._replace(values=tuple(values))
 
 

@@ -56,7 +56,7 @@ class ParetoTable:
         return {"version": self.version, "rows": rows}
 
     @classmethod
-    def from_json(cls, saved: dict[str, Any]) -> "ParetoTable":
+    def from_json(cls, saved: dict[str, Any]) -> ParetoTable:
         rows = [Row(size, loss, parse_formula(text)) for size, loss, text in saved["rows"]]
         return cls(rows, saved["version"])
 

@@ -59,7 +59,7 @@ class _Worker:
         try:
             print(json.dumps(request), file=self.process.stdin, flush=True)
             return json.loads(self.process.stdout.readline())
-        except (BrokenPipeError, json.JSONDecodeError):
+        except BrokenPipeError, json.JSONDecodeError:
             with suppress(subprocess.TimeoutExpired):
                 self.process.wait(timeout=5)  # Let it finish saying why.
             last_words = " ".join(self.log.read_text(errors="replace").strip().splitlines()[-1:])

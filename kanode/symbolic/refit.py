@@ -39,7 +39,7 @@ class Law(NamedTuple):
     size: int  # The number of its constants.
     cost: float  # That of its terms.
 
-    def contains(self, other: "Law") -> bool:
+    def contains(self, other: Law) -> bool:
         pairs = zip(self.proposals, other.proposals, strict=True)
         return all(set(ours.rate.terms) >= set(theirs.rate.terms) for ours, theirs in pairs)
 

@@ -49,7 +49,7 @@ class Regression:
 
     def score(self, candidate: Sum) -> float:
         """The Bayesian information criterion, with each term's own cost added. Low is good."""
-        costs = map(self.cost, candidate.terms, map(len, candidate.constants))
+        costs = map(self.cost, candidate.terms, map(len, candidate.constants), strict=True)
         return self.evidence * np.log(candidate.misfit + self.floor) + sum(costs)
 
     def search(self) -> list[Sum]:
@@ -147,7 +147,7 @@ class Regression:
             columns = self.weigh(self.library.values(list(zip(terms, inners, strict=True))))
             coefficients, residuals = _least_squares(columns, self.target)
             misfit = float(residuals @ residuals) / len(residuals)
-            if not (misfit < best.misfit and all(map(Term.allows, terms, inners))):
+            if not (misfit < best.misfit and all(map(Term.allows, terms, inners, strict=True))):
                 step = step / 3
                 continue
             settled = misfit + self.floor > 0.97 * (best.misfit + self.floor)

@@ -46,7 +46,7 @@ class Sum(NamedTuple):
             parts.append(coefficient * term.apply(sympy, variables, inner))
         return sympy.Add(*parts)
 
-    def with_values(self, values: Iterable[float]) -> "Sum":
+    def with_values(self, values: Iterable[float]) -> Sum:
         given = iter(values)
         return self._replace(constants=tuple(tuple(next(given) for _ in c) for c in self.constants))
 

@@ -101,7 +101,7 @@ class Objective:
         try:
             given = zip([1.0] * len(states) if weights is None else weights, states, strict=True)
             factors = np.concatenate([np.broadcast_to(each, y.shape) for each, y in given])
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             raise KanodeError("weights needs one array for each run, to fit its states.") from None
         if not np.isfinite(factors).all():
             raise KanodeError("weights must be finite.")

@@ -31,7 +31,7 @@ class Shooting:
         if self.window is not None:
             check_count("window", self.window)
 
-    def cut(self, lengths: list[int]) -> "Cuts":
+    def cut(self, lengths: list[int]) -> Cuts:
         """Cut runs of these lengths, whose samples are numbered end to end."""
         samples, opens, joins = [], [], []
         for offset, length in zip(np.cumsum([0, *lengths]), lengths, strict=False):

@@ -90,7 +90,7 @@ class Survey:
         """The weighted errors of all the runs' paths. NaN where nothing was measured."""
         return (np.vstack(paths) - self.values) * np.vstack(self.weights)
 
-    def for_search(self) -> "Survey":
+    def for_search(self) -> Survey:
         """Itself or, if the data are long, a survey of thinned excerpts from them."""
         total = len(self.values)
         if total <= SEARCH_ROWS or self.model.grid:

@@ -58,7 +58,7 @@ def with_registers(emit: Callable[..., list[Any]]) -> Callable[..., Any]:
             first = builder.insert_element(REGISTER(None), value, ir.IntType(32)(0))
             return [shuffle(builder, first, first, [0] * LANES)]  # One number in every lane.
 
-        tile = emit(builder, *map(unpack, values, signature.args))
+        tile = emit(builder, *map(unpack, values, signature.args, strict=True))
         return cgutils.pack_array(builder, tile) if tile else None
 
     return generate

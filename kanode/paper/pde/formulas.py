@@ -22,6 +22,7 @@ from kanode.paper.pde.sources import SourceRun, coefficient_error, our_run, pape
 from kanode.paper.pysr_runs import FieldSearch, pareto_tables
 from kanode.paper.results import Results
 from kanode.paper.runs import Result, Run
+from kanode.symbolic.find import find_formula
 from kanode.symbolic.pysr import ParetoTable, PySR, Row, as_proposals
 
 THEIRS, OURS = "Adam, PySR (the paper's)", "LM, built-in search (ours)"
@@ -66,8 +67,6 @@ class FormulaRun(Run):
         return "PySR" if self.tables else "built-in"
 
     def compute(self, *earlier: Result) -> Result:
-        from kanode.symbolic.find import find_formula
-
         problem = self.trained.problem
         proposals = as_proposals(pareto_tables(earlier[1])) if self.tables else None
         law = find_formula(earlier[0].model, problem.data, proposals=proposals)

@@ -26,6 +26,6 @@ def percentages(errors: ArrayLike, long: bool = False) -> str:
     if not np.size(errors):
         return ""
     median, low, high = map(percentage, spread(errors))
-    if long and low != high and np.min(errors) > LOST and np.isfinite(errors).all():
+    if long and low != high and spread(errors).low > LOST and np.isfinite(errors).all():
         return f"{median} (all over {LOST:.0%}, at most {high})"
     return median if low == high else f"{median} ({low} to {high})"
