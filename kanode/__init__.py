@@ -2,11 +2,10 @@
 
 # Names load on first use, so that `kanode --help` does not wait for torch.
 lazy from kanode.data.csv import read_csv
+lazy from kanode.data.grid import Grid
 lazy from kanode.data.trajectory import Trajectory
-lazy from kanode.dynamics.grid import Grid
 lazy from kanode.engines.seam import Solver
 lazy from kanode.errors import ExtrapolationWarning, KanodeError, SolveError
-lazy from kanode.fitting.ensemble import fit_ensemble
 lazy from kanode.fitting.fit import fit
 lazy from kanode.model.ode_model import ODEModel, load
 lazy from kanode.model.pruning import prune
@@ -16,6 +15,7 @@ lazy from kanode.plots.fields import compare_fields
 lazy from kanode.plots.network import draw_network
 lazy from kanode.sweeps import SweepError, sweep
 lazy from kanode.symbolic.edges import edge_formulas, symbolic_kan
+lazy from kanode.symbolic.ensemble import fit_ensemble
 lazy from kanode.symbolic.find import find_formula
 lazy from kanode.symbolic.pysr import PySR
 lazy from kanode.training.adam import Adam

@@ -6,7 +6,7 @@ import torch
 import kanode
 from kanode.dynamics.field import Scaling
 from kanode.engines.choice import can_compile
-from kanode.model.curves import edge_curves
+from kanode.model.edge_curves import edge_curves
 from kanode.symbolic.edges import choose_formulas, edge_formulas, symbolic_kan
 
 T = np.linspace(0, 1, 15)

@@ -11,7 +11,7 @@ from systems import lotka_volterra, relative_error, solved
 import kanode
 from kanode import KAN, MLP, Grid, ODEModel, Shooting, Solver, Trajectory
 from kanode.dynamics.field import Scaling
-from kanode.engines.compiled import curves, lanes, workspace
+from kanode.engines.compiled import activations, lanes, workspace
 from kanode.training.objective import Objective
 
 TIGHT = {"rtol": 1e-10, "atol": 1e-12}
@@ -317,7 +317,7 @@ def test_the_exponential_is_good_to_rounding():
     @numba.njit
     def in_place(x):
         for i in range(0, len(x), lanes.LANES):
-            lanes.store(lanes.at(x, 0), i, curves.exp(lanes.load(lanes.at(x, 0), i)))
+            lanes.store(lanes.at(x, 0), i, activations.exp(lanes.load(lanes.at(x, 0), i)))
         return x
 
     x = np.linspace(-2, 2, 4000)

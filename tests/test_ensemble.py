@@ -3,7 +3,7 @@ import pytest
 import sympy
 
 import kanode
-from kanode.fitting.ensemble import Ensemble, measurement_noise, percentile_band, split_terms
+from kanode.symbolic.ensemble import Ensemble, measurement_noise, percentile_band, split_terms
 
 T = np.linspace(0, 5, 40)
 TRUTH = 1 + 4 * np.exp(-0.8 * T)  # Cooling: du/dt = 0.8 - 0.8 u.

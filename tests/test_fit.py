@@ -12,7 +12,7 @@ from systems import lotka_volterra_run, relative_error, solved
 import kanode
 from kanode import KanodeError, Trajectory
 from kanode.dynamics.inputs import input_cubics
-from kanode.training.smoothing import smooth
+from kanode.fitting.smoothing import smooth
 
 LYNX_HARE = next(Path(__file__).parents[1].glob("book/your-data/*hare*.csv"))
 

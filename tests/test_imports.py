@@ -13,7 +13,7 @@ import kanode
 PACKAGE = Path(kanode.__file__).parent
 # A part may import only the parts after it.
 ORDER = """
-    __main__ cli paper report plots fitting symbolic training model engines dynamics networks
+    __main__ cli paper report plots symbolic fitting training model engines dynamics networks
     records data sweeps files errors __init__
 """.split()  # noqa: SIM905
 EXTRAS = {"dask", "distributed", "pysr"}

@@ -6,7 +6,7 @@ import torch
 from matplotlib.collections import LineCollection
 
 import kanode
-from kanode.model.curves import edge_curves
+from kanode.model.edge_curves import edge_curves
 from kanode.plots.network import draw_network
 from kanode.plots.style import png_bytes
 

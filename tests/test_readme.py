@@ -8,7 +8,7 @@ from documents import ROOT, code_blocks
 
 import kanode
 from book import headlines
-from kanode.training.limits import MOST_COLUMNS, MOST_ROWS
+from kanode.fitting.limits import MOST_COLUMNS, MOST_ROWS
 
 README = (ROOT / "README.md").read_text(encoding="utf-8")
 

@@ -22,6 +22,8 @@ class Trajectory:
         input_names: One name for each input.
         label: What to call this run in reports.
         time_label: What `t` measures, such as "days since 1978-01-22".
+        sigma: The standard deviation of each measurement's error, if it is known: one number,
+            one for each state, or one for each value. NaN means not known.
     """
 
     def __init__(
@@ -33,6 +35,8 @@ class Trajectory:
         input_names: Sequence[str] | None = None,
         label: str = "",
         time_label: str = "",
+        *,
+        sigma: ArrayLike | None = None,
     ) -> None:
         self.t = as_times(t)
         self.y = as_columns(y, "y", len(self.t))
@@ -42,6 +46,7 @@ class Trajectory:
         self.names = _column_names(names, y, self.y.shape[1], "u")
         self.input_names = _column_names(input_names, inputs, self.inputs.shape[1], "input")
         self.label, self.time_label = label, time_label
+        self.sigma = None if sigma is None else _as_errors(sigma, self.y)
         if np.isnan(self.y).all():
             raise KanodeError("y holds no measured value.")
         check_distinct(self.names + self.input_names)
@@ -52,7 +57,9 @@ class Trajectory:
     def __getitem__(self, rows: slice | Array) -> Trajectory:
         """The chosen rows, as in ``data[data.t <= 3.5]``."""
         t, y, inputs = self.t[rows], self.y[rows], self.inputs[rows]
-        return Trajectory(t, y, self.names, inputs, self.input_names, self.label, self.time_label)
+        labels = self.input_names, self.label, self.time_label
+        sigma = None if self.sigma is None else self.sigma[rows]
+        return Trajectory(t, y, self.names, inputs, *labels, sigma=sigma)
 
     def __repr__(self) -> str:
         states = ", ".join(self.names) if len(self.names) <= 8 else f"{len(self.names)} states"
@@ -121,6 +128,19 @@ def as_columns(values: ArrayLike, what: str, rows: int) -> Array:
     for row, column in np.argwhere(np.isinf(table))[:1]:
         raise KanodeError(f"{what} is infinite in row {row}, column {column} (counting from 0).")
     return table
+
+
+def _as_errors(sigma: ArrayLike, y: Array) -> Array:
+    errors = as_array(sigma, "sigma")
+    if errors.shape == (len(y),) and y.shape[1] == 1:
+        errors = errors[:, None]
+    try:
+        errors = np.broadcast_to(errors, y.shape).copy()
+    except ValueError:
+        raise KanodeError(f"sigma has the shape {errors.shape}, but y has {y.shape}.") from None
+    if np.iscomplexobj(errors) or ((errors <= 0) | np.isinf(errors))[~np.isnan(y)].any():
+        raise KanodeError("sigma must be positive and finite, or NaN where it is not known.")
+    return errors
 
 
 def check_distinct(names: Iterable[str]) -> None:

@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from kanode.data.grid import Grid
 from kanode.data.trajectory import Array, check_distinct, numbered
 from kanode.dynamics.algebra import Algebra, TorchAlgebra, Value
-from kanode.dynamics.grid import Grid
 from kanode.errors import KanodeError
 lazy from kanode.dynamics.physics import Physics
 

@@ -10,10 +10,10 @@ import torch
 from sympy import Expr
 from torch import nn
 
+from kanode.data.grid import Grid
 from kanode.data.trajectory import as_array
 from kanode.dynamics.algebra import Algebra, Value, evaluator
 from kanode.dynamics.formula import as_formula
-from kanode.dynamics.grid import Grid
 from kanode.errors import KanodeError
 
 

@@ -9,11 +9,11 @@ from scipy.optimize import least_squares
 
 from kanode.data.trajectory import Array
 from kanode.errors import SolveError
+from kanode.fitting.polish import PRECISE, descend, join_segments
+from kanode.fitting.rates import rates_along
+from kanode.fitting.survey import Survey, root_mean_square
 from kanode.model.ode_model import ODEModel
 from kanode.training.levenberg_marquardt import LevenbergMarquardt
-from kanode.training.polish import PRECISE, descend, join_segments
-from kanode.training.rates import rates_along
-from kanode.training.survey import Survey, root_mean_square
 
 ATTEMPTS = 12
 QUICK = LevenbergMarquardt(epochs=60, tolerance=1e-3, patience=3, damping=1e-2)

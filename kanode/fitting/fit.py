@@ -11,16 +11,16 @@ from kanode.data.trajectory import Array, Data, Trajectory, as_runs
 from kanode.errors import KanodeError, check_count
 from kanode.fitting.constants import finish_constants, search_constants, try_exact_starts
 from kanode.fitting.hidden import hidden_names, refuse_lone_oscillation
+from kanode.fitting.limits import check_limits
 from kanode.fitting.network import ATTEMPTS, SOLVER, fit_network, optimiser
+from kanode.fitting.polish import cautions_for, join_segments, standard_errors
 from kanode.fitting.start import first_model
+from kanode.fitting.survey import Survey
 from kanode.model.findings import Findings, time_notes
 from kanode.model.ode_model import ODEModel
 from kanode.model.ranges import range_of
-from kanode.training.limits import check_limits
 from kanode.training.linearised import one_thread
-from kanode.training.polish import cautions_for, join_segments, standard_errors
 from kanode.training.scores import simulated_r_squared
-from kanode.training.survey import Survey
 
 
 def fit(

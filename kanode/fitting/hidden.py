@@ -6,7 +6,7 @@ from scipy.optimize import isotonic_regression
 
 from kanode.data.trajectory import Array
 from kanode.errors import KanodeError
-from kanode.training.survey import Survey, centre_and_spread
+from kanode.fitting.survey import Survey, centre_and_spread
 
 
 def hidden_names(count: int, taken: list[str]) -> list[str]:

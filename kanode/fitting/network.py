@@ -10,13 +10,13 @@ import numpy as np
 from kanode.data.trajectory import Array, Trajectory
 from kanode.engines.seam import Solver
 from kanode.errors import SolveError
+from kanode.fitting.polish import descend, join_segments
 from kanode.fitting.start import DESIGNS, Start
+from kanode.fitting.survey import Survey
 from kanode.model.ode_model import ODEModel
 from kanode.training.levenberg_marquardt import LevenbergMarquardt
 from kanode.training.objective import Objective
-from kanode.training.polish import descend, join_segments
 from kanode.training.shooting import Shooting
-from kanode.training.survey import Survey
 
 SOLVER = Solver(rtol=1e-5, atol=1e-6, max_steps=1000)
 ATTEMPTS = len(DESIGNS)

@@ -9,9 +9,9 @@ from kanode.data.trajectory import Array
 from kanode.dynamics.field import Scaling
 from kanode.dynamics.inputs import input_cubics
 from kanode.fitting.hidden import guess_paths
+from kanode.fitting.survey import Survey, centre_and_spread, root_mean_square
 from kanode.model.ode_model import ODEModel
 from kanode.networks.kan import KAN
-from kanode.training.survey import Survey, centre_and_spread, root_mean_square
 
 MOST_PARAMETERS = 1500
 # For each attempt: how many standard deviations map to 1, and the hidden nodes for n arguments.

@@ -7,8 +7,8 @@ from typing import Any
 import torch
 from torch import nn
 
+from kanode.data.grid import Grid
 from kanode.dynamics.field import Known, Scaling
-from kanode.dynamics.grid import Grid
 from kanode.errors import KanodeError
 from kanode.model.findings import Findings, as_trees, from_trees
 from kanode.networks.kan import KAN

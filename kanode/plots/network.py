@@ -11,7 +11,7 @@ from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 
 from kanode.data.trajectory import Array, Data
-from kanode.model.curves import Curve, edge_curves
+from kanode.model.edge_curves import Curve, edge_curves
 from kanode.model.ode_model import ODEModel
 from kanode.plots.style import INK, KAN_COLOUR, PAGE_WIDTH, PALE, blank, styled
 

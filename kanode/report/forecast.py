@@ -11,7 +11,7 @@ from kanode.data.trajectory import Array, Data, Trajectory, as_runs
 from kanode.errors import KanodeError
 from kanode.model.ode_model import ODEModel
 from kanode.report.simulation import Simulation, roles, simulate
-lazy from kanode.fitting.ensemble import Ensemble
+lazy from kanode.symbolic.ensemble import Ensemble
 
 HELD_OUT = 0.2
 FEWEST_TIMES = 6

@@ -14,9 +14,9 @@ from sympy import Expr
 from kanode.data.trajectory import Array
 from kanode.dynamics.formula import as_formula
 from kanode.errors import KanodeError
+from kanode.fitting.survey import Survey
 from kanode.symbolic.sparse import Regression
 from kanode.symbolic.sums import Library, Sum
-from kanode.training.survey import Survey
 
 MOST_SAMPLES = 1500
 NOISY = 3e-3

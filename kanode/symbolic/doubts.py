@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from kanode.fitting.noise import independent_share
+from kanode.fitting.rates import rates_along
+from kanode.fitting.survey import Survey, root_mean_square
 from kanode.symbolic.refit import CLOSE, Law, Refitter
-from kanode.training.noise import independent_share
-from kanode.training.rates import rates_along
-from kanode.training.survey import Survey, root_mean_square
 
 RIVAL = 6.0  # A law whose score is within this of the best is not ruled out.
 

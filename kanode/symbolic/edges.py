@@ -15,7 +15,7 @@ from kanode.dynamics.algebra import TorchAlgebra, evaluator
 from kanode.dynamics.formula import format_formula
 from kanode.errors import KanodeError, check_positive
 from kanode.model.arguments import argument_names, kan_of
-from kanode.model.curves import Curve, edge_curves
+from kanode.model.edge_curves import Curve, edge_curves
 from kanode.model.ode_model import ODEModel
 from kanode.symbolic.pysr import PySR
 from kanode.symbolic.sparse import sparse_front

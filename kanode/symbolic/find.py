@@ -8,15 +8,15 @@ import numpy as np
 
 from kanode.data.trajectory import Data, Trajectory, as_runs
 from kanode.errors import KanodeError
+from kanode.fitting.limits import check_limits
+from kanode.fitting.survey import Survey
 from kanode.model.findings import time_notes
 from kanode.model.ode_model import ODEModel
 from kanode.model.ranges import range_of
 from kanode.networks.mlp import MLP
 from kanode.symbolic.search import Search
-from kanode.training.limits import check_limits
 from kanode.training.linearised import one_thread
 from kanode.training.scores import simulated_r_squared
-from kanode.training.survey import Survey
 
 
 def find_formula(

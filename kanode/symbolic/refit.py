@@ -11,13 +11,13 @@ from sympy import Expr
 
 from kanode.data.trajectory import Array
 from kanode.errors import KanodeError
+from kanode.fitting.noise import independent_share
+from kanode.fitting.polish import descend
+from kanode.fitting.survey import Survey
 from kanode.model.ode_model import ODEModel
 from kanode.symbolic.candidates import Options, Proposal, interleaved
 from kanode.symbolic.sums import Sum
 from kanode.training.levenberg_marquardt import LevenbergMarquardt
-from kanode.training.noise import independent_share
-from kanode.training.polish import descend
-from kanode.training.survey import Survey
 
 CONTINUITY = 5.0
 EXACT = 1e-10  # A mean squared error, in units of the spread, that only rounding could explain.

@@ -8,12 +8,12 @@ import numpy as np
 
 from kanode.data.trajectory import Array, Data, as_runs
 from kanode.errors import KanodeError, SolveError
+from kanode.fitting.polish import descend
+from kanode.fitting.rates import inputs_at_rows
+from kanode.fitting.survey import Survey
 from kanode.model.arguments import argument_names, channel_names, network_arguments
 from kanode.model.ode_model import ODEModel
 from kanode.training.levenberg_marquardt import LevenbergMarquardt
-from kanode.training.polish import descend
-from kanode.training.rates import inputs_at_rows
-from kanode.training.survey import Survey
 
 
 class Samples(NamedTuple):

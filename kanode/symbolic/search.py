@@ -8,6 +8,9 @@ import numpy as np
 
 from kanode.data.trajectory import Array
 from kanode.errors import KanodeError, SolveError
+from kanode.fitting.polish import PRECISE, cautions_for, join_segments, standard_errors
+from kanode.fitting.rates import rates_along
+from kanode.fitting.survey import Survey
 from kanode.model.arguments import argument_names, network_arguments
 from kanode.model.findings import Candidate, Findings
 from kanode.model.ode_model import ODEModel
@@ -24,10 +27,7 @@ from kanode.symbolic.samples import arguments_along, own_paths
 from kanode.symbolic.sums import Sum
 from kanode.symbolic.terms import origins, variable_formulas
 from kanode.training.levenberg_marquardt import LevenbergMarquardt
-from kanode.training.polish import PRECISE, cautions_for, join_segments, standard_errors
-from kanode.training.rates import rates_along
 from kanode.training.scores import simulated_r_squared
-from kanode.training.survey import Survey
 
 ROUNDS = 4
 REFITS_PER_STATE = 60

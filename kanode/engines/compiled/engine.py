@@ -13,7 +13,7 @@ from numpy import ascontiguousarray as contiguous
 
 from kanode.data.trajectory import Array
 from kanode.dynamics.field import Field
-from kanode.engines.compiled import sweeps
+from kanode.engines.compiled import solves
 from kanode.engines.compiled.program import translate
 from kanode.engines.compiled.tsit5 import Work
 from kanode.engines.compiled.workspace import new_work, ready
@@ -54,7 +54,7 @@ class CompiledEngine:
         starts = self._install(parameters, starts)
 
         def solve(chunk: Chunk, work: Work) -> None:
-            if sweeps.trajectories(self.program, work, *chunk, starts, self.states):
+            if solves.trajectories(self.program, work, *chunk, starts, self.states):
                 raise self._failure(work)
 
         self._each_chunk(solve, self._forward_work)
@@ -70,7 +70,7 @@ class CompiledEngine:
                 raise ValueError("the arrays do not fit this field and its segments")
 
         def sweep(chunk: Chunk, work: Work) -> tuple[float, Array]:
-            failed, loss = sweeps.gradients(
+            failed, loss = solves.gradients(
                 program, work, *chunk, starts, states, targets, weights, by_starts
             )
             if failed:
@@ -99,7 +99,7 @@ class CompiledEngine:
         out = np.empty((min(rows, total) + 1, count, len(parameters) + (0 if forwards else count)))
         for first in range(0, total, rows):
             block, states = out[: min(rows, total - first) + 1], self.states
-            if sweeps.sensitivities(self.program, work, first, opens, states, block):
+            if solves.sensitivities(self.program, work, first, opens, states, block):
                 raise self._failure(work)
             out[0] = block[-1]
             yield states[first : first + rows], block[1:]

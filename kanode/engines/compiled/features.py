@@ -10,7 +10,7 @@ most of the tape and push it out of the cache, so they go in *spare* memory and 
 
 from typing import Any
 
-from kanode.engines.compiled import curves
+from kanode.engines.compiled import activations
 from kanode.engines.compiled import instructions as codes
 from kanode.engines.compiled.jit import inlined, kernel
 from kanode.engines.compiled.lanes import (
@@ -51,13 +51,13 @@ def expand_blocks(
 ) -> None:
     x, stride = load_tile(at(row, op.a + block * LANES), count), op.kinds * LANES
     features, slopes = at(features, block * stride), at(slopes, block * stride)
-    swish, swish_slope, z, z_slope = curves.swish_and_normalised(x, op.softsign != 0)
+    swish, swish_slope, z, z_slope = activations.swish_and_normalised(x, op.softsign != 0)
     store_tile(features, stride, swish)
     store_tile(slopes, stride, swish_slope)
     if op.code == codes.GAUSSIANS:
-        curves.gaussians(op, z, z_slope, at(features, LANES), at(slopes, LANES))
+        activations.gaussians(op, z, z_slope, at(features, LANES), at(slopes, LANES))
     else:
-        curves.bsplines(op, z, z_slope, at(features, LANES), at(slopes, LANES))
+        activations.bsplines(op, z, z_slope, at(features, LANES), at(slopes, LANES))
 
 
 @inlined
@@ -66,10 +66,10 @@ def activate(op: Any, row: Pointer, slopes: Pointer) -> None:
     if bent:
         i = 0
         while i + TOGETHER * LANES <= end:
-            store_tile(at(x, i), LANES, curves.tanh(load_tile(at(x, i), TOGETHER)))
+            store_tile(at(x, i), LANES, activations.tanh(load_tile(at(x, i), TOGETHER)))
             i += TOGETHER * LANES
         while i < end:
-            store(x, i, curves.tanh(load(x, i)))
+            store(x, i, activations.tanh(load(x, i)))
             i += LANES
     if op.cells > 1:  # At a single point the reverse sweep finds the slopes itself.
         for i in range(0, end, LANES):

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 from pandas import DataFrame
 
-from kanode.model.curves import edge_curves
+from kanode.model.edge_curves import edge_curves
 from kanode.model.pruning import prune
 from kanode.paper import published
 from kanode.paper.interpretation import measures, models

@@ -10,7 +10,7 @@ from pandas import DataFrame, Series
 from kanode.data.trajectory import Array, Data
 from kanode.dynamics.formula import format_formula
 from kanode.model.arguments import kan_of
-from kanode.model.curves import POINTS, Curve, edge_curves
+from kanode.model.edge_curves import POINTS, Curve, edge_curves
 from kanode.model.ode_model import ODEModel
 from kanode.model.pruning import prune
 from kanode.networks.kan import KAN

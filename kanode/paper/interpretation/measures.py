@@ -5,7 +5,7 @@ import sympy
 from matplotlib.path import Path
 
 from kanode.data.trajectory import Array
-from kanode.model.curves import Curve
+from kanode.model.edge_curves import Curve
 from kanode.model.ode_model import ODEModel
 from kanode.paper.interpretation.experiments import PruningRun, hidden_nodes
 from kanode.paper.lotka_volterra import problem

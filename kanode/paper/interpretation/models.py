@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import sympy
 
 from kanode.dynamics.formula import parse_formula
-from kanode.model.curves import edge_curves
+from kanode.model.edge_curves import edge_curves
 from kanode.model.ode_model import ODEModel
 from kanode.paper import published
 from kanode.paper.interpretation.experiments import (

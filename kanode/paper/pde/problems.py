@@ -7,9 +7,9 @@ import numpy as np
 import sympy
 from numpy.typing import ArrayLike
 
+from kanode.data.grid import Grid
 from kanode.data.trajectory import Array, Trajectory
 from kanode.dynamics.formula import parse_formula
-from kanode.dynamics.grid import Grid
 from kanode.engines.seam import Solver
 from kanode.model.ode_model import ODEModel
 

@@ -8,13 +8,13 @@ import numpy as np
 from kanode.data.trajectory import Array
 from kanode.engines.seam import Solver
 from kanode.errors import SolveError
+from kanode.fitting.noise import independent_share
+from kanode.fitting.survey import Survey
 from kanode.model.ode_model import ODEModel
 from kanode.training.levenberg_marquardt import LevenbergMarquardt
 from kanode.training.linearised import NormalEquations, one_thread
 from kanode.training.loop import minimise
-from kanode.training.noise import independent_share
 from kanode.training.objective import Objective
-from kanode.training.survey import Survey
 
 PRECISE = Solver(rtol=1e-9, atol=1e-11, max_steps=20_000)
 CONTINUITIES = (10.0, 100.0, 1e3, 1e4)

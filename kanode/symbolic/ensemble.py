@@ -16,11 +16,11 @@ from kanode.data.trajectory import Array, Data, Trajectory, as_runs, as_times
 from kanode.dynamics.formula import format_formula
 from kanode.errors import ExtrapolationWarning, KanodeError, SolveError, check_count
 from kanode.fitting.fit import fit
+from kanode.fitting.noise import noise_sizes
+from kanode.fitting.survey import Survey, root_mean_square
 from kanode.model.ode_model import ODEModel
 from kanode.sweeps import sweep
 from kanode.symbolic.find import find_formula
-from kanode.training.noise import noise_sizes
-from kanode.training.survey import Survey, root_mean_square
 
 FEWEST_MEMBERS = 2
 FOLLOWS_THE_DATA = 0.9  # The R² above which a formula's errors measure the noise.

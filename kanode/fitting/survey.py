@@ -4,11 +4,11 @@ import numpy as np
 
 from kanode.data.trajectory import Array, Trajectory
 from kanode.engines.seam import Solver
+from kanode.fitting.noise import noise_sizes
+from kanode.fitting.smoothing import smooth
 from kanode.model.ode_model import ODEModel
-from kanode.training.noise import noise_sizes
 from kanode.training.objective import Objective
 from kanode.training.shooting import Shooting
-from kanode.training.smoothing import smooth
 
 SEARCH_ROWS = 1200  # A search among many models sees at most about this many rows.
 EXCERPTS = 8
