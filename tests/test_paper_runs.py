@@ -1,8 +1,10 @@
 """The runs that come with the project, checked against today's code."""
 
+import numpy as np
 import pytest
 
 from kanode.paper import registry
+from kanode.paper.lotka_volterra.experiments import kan_run, timed
 from kanode.paper.store import FIGURES, Store, fingerprint
 
 RUNS = registry.all_runs()
@@ -33,3 +35,12 @@ def test_targets_have_distinct_names_and_real_chapters():
     assert len({target.name for target in targets}) == len(targets)
     pages = [FIGURES.parent / "book" / f"{target.chapter}.md" for target in targets]
     assert not [page for page in pages if not page.is_file()]
+
+
+def test_a_short_run_trains_to_its_stored_history_again():
+    run = timed(kan_run(0))
+    stored, again = STORE.load(run)[0].stage, run.compute().stage
+    # Rounding differs between processors and grows as training goes on, so compare the beginning.
+    ours, theirs = (each.loss[each.epochs < 200] for each in (again, stored))
+    assert theirs[-1] < theirs[0] / 2
+    assert np.sort(ours) == pytest.approx(np.sort(theirs), rel=1e-3)

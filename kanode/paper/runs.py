@@ -4,7 +4,7 @@ import hashlib
 import json
 import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field, fields, is_dataclass
+from dataclasses import dataclass, field, fields
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,6 +12,7 @@ import pandas as pd
 
 from kanode.data.trajectory import Array
 from kanode.model.ode_model import ODEModel
+from kanode.paper.keys import settings_of
 from kanode.records import Record
 from kanode.training.history import History
 
@@ -60,7 +61,7 @@ class Run(ABC):
 
     @property
     def settings(self) -> dict[str, Any]:
-        return _as_json(self)
+        return settings_of(self)
 
     @property
     def key(self) -> str:
@@ -153,15 +154,3 @@ def thin(epochs: Array, values: Array) -> tuple[Array, Array]:
         kept = np.union1d(extremes, kept[-1:])
     with np.errstate(over="ignore"):
         return epochs[kept].astype(np.int32), values[kept].astype(np.float32)
-
-
-def _as_json(value: Any) -> Any:
-    if is_dataclass(value):
-        settings = {each.name: _as_json(getattr(value, each.name)) for each in fields(value)}
-        return {"class": type(value).__name__, **settings}
-    if isinstance(value, tuple):
-        return [_as_json(each) for each in value]
-    if isinstance(value, np.generic):
-        value = value.item()
-    # Equal settings must get equal keys, and 1.0 equals 1.
-    return int(value) if isinstance(value, float) and value.is_integer() else value
