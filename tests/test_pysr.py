@@ -1,5 +1,6 @@
 import json
 import sys
+import tempfile
 
 import numpy as np
 import pytest
@@ -11,13 +12,14 @@ from kanode.symbolic.pysr import ParetoTable, PySR
 
 # A stand-in for PySR's package. It fits a line through the origin, and reports its process id.
 STAND_IN = """
-import os, sys
+import os, sys, tempfile
 import pandas
 __version__ = str(os.getpid())
 
 class PySRRegressor:
-    def __init__(self, parallelism, random_state, **options):
+    def __init__(self, parallelism, random_state, tempdir, **options):
         self.seed = random_state
+        tempfile.mkdtemp("-of-one-fit", dir=tempdir)
 
     def fit(self, x, y):
         print("chatter", sys.stdin.read())
@@ -25,6 +27,7 @@ class PySRRegressor:
             raise RuntimeError("Julia is unwell")
         slope = x[:, 0] @ y / (x[:, 0] @ x[:, 0])
         text = "open('ran', 'w')" if self.seed == 2 else f"{slope} * x0"
+        text = y[0] if y.min() == y.max() else text
         self.equations_ = pandas.DataFrame({"complexity": [3], "loss": [0.0], "equation": [text]})
 """
 X = np.linspace(1, 2, 20)
@@ -57,6 +60,20 @@ def test_its_tables_feed_find_formula_and_edge_formulas(stand_in):
     (edge,) = kanode.edge_formulas(model, data, search=PySR())
     assert edge.search == "PySR"
     assert float(edge.formula / sympy.Symbol("S")) == pytest.approx(-0.7, rel=1e-2)
+
+
+def test_a_constant_target_gives_the_constant(stand_in):
+    (row,) = PySR().table(X, ["x"], 0 * X + 250).rows
+    assert float(row.formula) == 250 and isinstance(row.complexity, int)
+
+
+def test_a_fit_leaves_no_folder(stand_in, tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    PySR().table(X, ["x"], X)
+    assert list(tmp_path.glob("kanode-pysr-*")) and not list(tmp_path.rglob("*-of-one-fit"))
+    pysr_process.stop_pysr()
+    assert not list(tmp_path.glob("kanode-pysr-*"))
 
 
 def test_a_crash_gives_its_cause_and_the_next_fit_works(stand_in):

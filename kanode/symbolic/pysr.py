@@ -21,10 +21,31 @@ OPERATORS = ("+", "-", "*", "/")
 FUNCTIONS = ("sin", "cos", "tan", "atan", "sinh", "cosh", "tanh", "exp", "log", "sqrt", "abs")
 MOST_SAMPLES = 500  # A search gains little from more, and its time grows with them.
 
-# The defaults differ between versions of PySR, so whatever matters is set.
+# The defaults differ between versions of PySR, so the search is set as 0.16.8 has it.
 _FIXED_OPTIONS = {
     "populations": 15,
     "population_size": 33,
+    "ncyclesperiteration": 550,
+    "parsimony": 0.0032,
+    "adaptive_parsimony_scaling": 20.0,
+    "annealing": False,
+    "alpha": 0.1,
+    "fraction_replaced": 0.000364,
+    "fraction_replaced_hof": 0.035,
+    "crossover_probability": 0.066,
+    "perturbation_factor": 0.076,
+    "tournament_selection_n": 10,
+    "tournament_selection_p": 0.86,
+    "weight_add_node": 0.79,
+    "weight_insert_node": 5.1,
+    "weight_delete_node": 1.7,
+    "weight_do_nothing": 0.21,
+    "weight_mutate_constant": 0.048,
+    "weight_mutate_operator": 0.47,
+    "weight_randomize": 0.00023,
+    "weight_simplify": 0.002,
+    "weight_optimize": 0.0,
+    "batching": False,
     "precision": 64,
     "deterministic": True,
     "temp_equation_file": True,

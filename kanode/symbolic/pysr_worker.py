@@ -6,6 +6,7 @@ It runs in PySR's environment, which need not have kanode.
 import inspect
 import json
 import os
+from tempfile import TemporaryDirectory
 from typing import Any
 
 
@@ -15,9 +16,13 @@ def fit(request: dict[str, Any]) -> dict[str, Any]:
 
     is_current = "parallelism" in inspect.signature(pysr.PySRRegressor).parameters
     serial = {"parallelism": "serial"} if is_current else {"procs": 0, "multithreading": False}
-    search = pysr.PySRRegressor(**request["options"], **serial)
-    search.fit(np.array(request["arguments"]), np.array(request["values"]))
-    rows = search.equations_[["complexity", "loss", "equation"]].to_numpy().tolist()
+    # Inside the worker's own folder, which is removed even if the worker is killed.
+    with TemporaryDirectory(dir=os.getcwd()) as folder:
+        search = pysr.PySRRegressor(**request["options"], **serial, tempdir=folder)
+        search.fit(np.array(request["arguments"]), np.array(request["values"]))
+    # If every formula is a constant, PySR reads that column as numbers.
+    table = search.equations_.astype({"complexity": int, "equation": str})
+    rows = table[["complexity", "loss", "equation"]].to_numpy().tolist()
     return {"version": pysr.__version__, "rows": rows}
 
 
