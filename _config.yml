@@ -35,8 +35,12 @@ sphinx:
     autodoc_typehints: none
     bibtex_reference_style: author_year
     default_role: code
+    html_context: {default_mode: auto}
     html_css_files: [book.css]
     html_static_path: [book/_static]
+    html_theme_options:
+      # A search button here adds a second header, which takes over the phone's menu.
+      navbar_persistent: []
     myst_heading_anchors: 3
     napoleon_attr_annotations: false
     napoleon_use_ivar: true

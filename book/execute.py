@@ -1,4 +1,8 @@
-"""Execute chapters: ``python -m book.execute [CHAPTER.md ...] [--retrain]``."""
+"""Execute chapters: ``python -m book.execute [CHAPTER.md ...] [--retrain]``.
+
+Pictures and timings differ from one processor to the next, so a notebook is
+rewritten only if its source or a result has changed, or if it is asked for by name.
+"""
 
 import argparse
 import json
@@ -18,6 +22,7 @@ from sphinx_external_toc.parsing import parse_toc_yaml
 from traitlets.config import Config
 
 ROOT = Path(__file__).resolve().parents[1]
+PICTURES = ("image/png", "image/jpeg")
 
 
 def pages() -> list[Path]:
@@ -30,7 +35,7 @@ def chapters() -> list[Path]:
     return [page.with_suffix(".md") for page in pages() if page.suffix == ".ipynb"]
 
 
-def execute(source: Path, retrain: bool = False) -> float:
+def execute(source: Path, retrain: bool = False, if_changed: bool = False) -> float:
     """Run one chapter in its folder, write its notebook and return the seconds."""
     started = time.perf_counter()
     notebook = jupytext.read(source)
@@ -50,8 +55,24 @@ def execute(source: Path, retrain: bool = False) -> float:
             extra_arguments=["--IPKernelApp.log_level=CRITICAL"],
             config=Config(KernelManager={"transport": "ipc", "ip": f"{folder}/kernel"}),
         )
-    nbformat.write(with_outputs(notebook, executed), source.with_suffix(".ipynb"))
+    fresh, path = with_outputs(notebook, executed), source.with_suffix(".ipynb")
+    may_stay = if_changed and not retrain and path.is_file()
+    if not (may_stay and substance(nbformat.read(path, 4)) == substance(fresh)):
+        nbformat.write(fresh, path)
     return time.perf_counter() - started
+
+
+def substance(notebook: NotebookNode) -> list:
+    """A notebook's text and code, and those of its results that nbval compares."""
+    kept: list = [notebook.metadata]
+    for cell in notebook.cells:
+        kept.append((cell.cell_type, cell.source, cell.metadata))
+        if "nbval-ignore-output" in cell.metadata.get("tags", []):
+            continue
+        for output in cell.get("outputs", []):
+            data = output.get("data") or {"text": output.get("text")}
+            kept.append({kind: kind in PICTURES or data[kind] for kind in data})
+    return kept
 
 
 def with_outputs(notebook: NotebookNode, executed: NotebookNode) -> NotebookNode:
@@ -91,14 +112,21 @@ def main() -> None:
     parser.add_argument(
         "--retrain", action="store_true", help="do not reuse stored runs"
     )
+    parser.add_argument(
+        "--if-changed",
+        action="store_true",
+        help="leave a named notebook alone unless its source or a result has changed",
+    )
     parser.add_argument("--jobs", type=int, default=2, help="chapters to run at a time")
     options = parser.parse_args()
     sources = [
         path.resolve().with_suffix(".md") for path in options.sources
     ] or chapters()
     os.environ.setdefault("OMP_NUM_THREADS", "1")
+    if_changed = options.if_changed or not options.sources
+    run = partial(execute, retrain=options.retrain, if_changed=if_changed)
     with ProcessPoolExecutor(min(options.jobs, len(sources))) as pool:
-        durations = pool.map(partial(execute, retrain=options.retrain), sources)
+        durations = pool.map(run, sources)
         for source, seconds in zip(sources, durations, strict=True):
             print(f"{os.path.relpath(source)}: {seconds:.0f} s", flush=True)
 

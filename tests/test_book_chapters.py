@@ -46,6 +46,13 @@ def test_every_page_and_notebook_is_in_the_table_of_contents():
     assert written == {*pages(), *chapters()}
 
 
+def write_chapter(source, cells):
+    kernel = {"name": "python3", "language": "python", "display_name": "Python 3"}
+    jupytext.write(
+        new_notebook(cells=cells, metadata={"kernelspec": kernel}), source, fmt="md:myst"
+    )
+
+
 @pytest.fixture(scope="module")
 def tiny_chapter(tmp_path_factory):
     """A chapter, already executed, whose result depends on the environment."""
@@ -57,10 +64,7 @@ def tiny_chapter(tmp_path_factory):
             "from myst_nb import glue\nglue('key', str(os.environ.get('GLUED')), display=False)"
         ),
     ]
-    kernel = {"name": "python3", "language": "python", "display_name": "Python 3"}
-    jupytext.write(
-        new_notebook(cells=cells, metadata={"kernelspec": kernel}), source, fmt="md:myst"
-    )
+    write_chapter(source, cells)
     execute(source)
     return source
 
@@ -69,6 +73,24 @@ def test_executing_again_writes_the_same_file(tiny_chapter):
     before = tiny_chapter.with_suffix(".ipynb").read_bytes()
     execute(tiny_chapter)
     assert tiny_chapter.with_suffix(".ipynb").read_bytes() == before
+
+
+def test_only_a_changed_source_or_result_rewrites_a_notebook(tmp_path, monkeypatch):
+    source = tmp_path / "varying.md"
+    picture = "display({'image/png': os.urandom(9).hex()}, raw=True)"
+    timing = new_code_cell("print(os.urandom(9))", metadata={"tags": ["nbval-ignore-output"]})
+    cells = [new_code_cell(f"import os\nprint(os.environ.get('PRINTED'))\n{picture}"), timing]
+
+    def written():
+        write_chapter(source, cells)
+        execute(source, if_changed=True)
+        return source.with_suffix(".ipynb").read_text()
+
+    assert written() == written()
+    monkeypatch.setenv("PRINTED", "a new result")
+    assert "a new result" in written()
+    timing.source += "  # a new remark"
+    assert "a new remark" in written()
 
 
 def test_retrain_reaches_the_chapter_and_leaves_no_cell_behind(tiny_chapter, tmp_path):
