@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from kanode.data.grid import Grid
 from kanode.errors import KanodeError
 
 Array = NDArray[Any]
@@ -24,6 +25,10 @@ class Trajectory:
         time_label: What `t` measures, such as "days since 1978-01-22".
         sigma: The standard deviation of each measurement's error, if it is known: one number,
             one for each state, or one for each value. NaN means not known.
+        grid: A `Grid`, which makes each state a field. `y` is then (times, points), or
+            (times, nx, ny), with a last axis if there are several fields, and there is one name
+            for each field. `fields` gives that array back, and `y` holds it flat: a column for
+            each cell of the first field, then of the second, and so on.
     """
 
     def __init__(
@@ -37,19 +42,27 @@ class Trajectory:
         time_label: str = "",
         *,
         sigma: ArrayLike | None = None,
+        grid: Grid | None = None,
     ) -> None:
-        self.t = as_times(t)
+        self.t, self.grid = as_times(t), grid
+        if grid is not None:
+            y, sigma = _flat_fields(grid, len(self.t), as_array(y, "y"), sigma, names)
         self.y = as_columns(y, "y", len(self.t))
         self.inputs = as_columns(
             np.empty((len(self.t), 0)) if inputs is None else inputs, "inputs", len(self.t)
         )
-        self.names = _column_names(names, y, self.y.shape[1], "u")
+        self.names = _column_names(names, y, self.y.shape[1] // (grid.cells if grid else 1), "u")
         self.input_names = _column_names(input_names, inputs, self.inputs.shape[1], "input")
         self.label, self.time_label = label, time_label
         self.sigma = None if sigma is None else _as_errors(sigma, self.y)
         if np.isnan(self.y).all():
             raise KanodeError("y holds no measured value.")
         check_distinct(self.names + self.input_names)
+
+    @property
+    def fields(self) -> Array:
+        """`y` in the shape of the grid, with a last axis if there are several fields."""
+        return self.grid.unflatten(self.y) if self.grid else self.y
 
     def __len__(self) -> int:
         return len(self.t)
@@ -59,10 +72,12 @@ class Trajectory:
         t, y, inputs = self.t[rows], self.y[rows], self.inputs[rows]
         labels = self.input_names, self.label, self.time_label
         sigma = None if self.sigma is None else self.sigma[rows]
-        return Trajectory(t, y, self.names, inputs, *labels, sigma=sigma)
+        return Trajectory(t, y, self.names, inputs, *labels, sigma=sigma, grid=self.grid)
 
     def __repr__(self) -> str:
         states = ", ".join(self.names) if len(self.names) <= 8 else f"{len(self.names)} states"
+        if self.grid:
+            states += f" on {' x '.join(map(str, self.grid.shape))} points"
         unit = f" [{self.time_label}]" if self.time_label else ""
         return f"Trajectory({len(self)} times from {self.t[0]:g} to {self.t[-1]:g}{unit}; {states})"
 
@@ -80,6 +95,11 @@ def as_runs(data: Data) -> list[Trajectory]:
     for number, these in enumerate(columns, start=1):
         if these != columns[0]:
             raise KanodeError(f"Run {number} has the columns {these}, but run 1 has {columns[0]}.")
+    for number, run in enumerate(trajectories, start=1):
+        if run.grid != trajectories[0].grid:
+            raise KanodeError(
+                f"Run {number} has the grid {run.grid}, but run 1 has {trajectories[0].grid}."
+            )
     return trajectories
 
 
@@ -106,9 +126,11 @@ def as_times(t: ArrayLike) -> Array:
         times = times[:, 0].copy()
     if times.ndim != 1 or not times.size or np.iscomplexobj(times):
         raise KanodeError(f"t must be a list of real times; it has the shape {times.shape}.")
-    for row in np.flatnonzero(~np.isfinite(times))[:1]:
+    if not np.isfinite(times).all():
+        row = np.argmin(np.isfinite(times))
         raise KanodeError(f"The time in row {row} (counting from 0) is {times[row]}.")
-    for row in np.flatnonzero(np.diff(times) < 0)[:1] + 1:
+    if (np.diff(times) < 0).any():
+        row = np.argmax(np.diff(times) < 0) + 1
         raise KanodeError(
             f"Time runs backwards in row {row} (counting from 0), from {times[row - 1]:g} to "
             f"{times[row]:g}. Sort the rows or, if a new run starts there, split the data."
@@ -125,14 +147,43 @@ def as_columns(values: ArrayLike, what: str, rows: int) -> Array:
         raise KanodeError(
             f"{what} must have one row for each of the {rows} times; its shape is {table.shape}."
         )
-    for row, column in np.argwhere(np.isinf(table))[:1]:
+    if np.isinf(table).any():
+        row, column = np.argwhere(np.isinf(table))[0]
         raise KanodeError(f"{what} is infinite in row {row}, column {column} (counting from 0).")
     return table
 
 
+def _flat_fields(
+    grid: Grid, times: int, y: Array, sigma: ArrayLike | None, names: Sequence[str] | None
+) -> tuple[Array, ArrayLike | None]:
+    """Fields and their errors, with a column for each cell of each field."""
+    if not isinstance(grid, Grid):
+        raise KanodeError(f"grid must be a kanode.Grid; got a {type(grid).__name__}.")
+    one = (times, *grid.shape)
+    named = 1 if names is None or isinstance(names, str) else len(names)
+    if y.shape == (times, named * grid.cells) != one:  # They are flat already.
+        if sigma is not None and np.shape(sigma) == (named,):
+            sigma = np.repeat(sigma, grid.cells)
+        return y, sigma
+    if y.shape[: len(one)] != one or y.ndim > len(one) + 1 or not y.size:
+        hint = " Put time first." if sorted(y.shape[: len(one)]) == sorted(one) else ""
+        raise KanodeError(
+            f"With {times} times on this grid, y must have the shape {one}, and a last axis if "
+            f"there are several fields; its shape is {y.shape}.{hint}"
+        )
+    count = y.size // (times * grid.cells)
+    if names is not None and named != count:
+        raise KanodeError(f"y holds {count} field(s), but there are {named} names: {names}.")
+
+    def flat(values: Array) -> Array:
+        return grid.flatten(values.reshape(one if count == 1 else y.shape), count)
+
+    return flat(y), None if sigma is None else flat(_as_errors(sigma, y))
+
+
 def _as_errors(sigma: ArrayLike, y: Array) -> Array:
     errors = as_array(sigma, "sigma")
-    if errors.shape == (len(y),) and y.shape[1] == 1:
+    if errors.shape == (len(y),) and y.shape[1:] == (1,):
         errors = errors[:, None]
     try:
         errors = np.broadcast_to(errors, y.shape).copy()
