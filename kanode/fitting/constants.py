@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 from scipy.optimize import least_squares
@@ -108,28 +109,32 @@ def _random_guess(
     return guess * 10 ** rng.normal(-0.2, 0.3, len(given))
 
 
-def finish_constants(model: ODEModel, survey: Survey, paths: list[Array]) -> list[Array]:
+def finish_constants(
+    model: ODEModel, survey: Survey, paths: list[Array]
+) -> tuple[Survey, list[Array]]:
     """Fit whole solves, with each measurement weighted by the noise that the residuals show.
 
     Plain least squares stands unless the residuals show that the states differ in their noise.
     """
     paths = join_segments(model, survey, paths, THOROUGH, PRECISE)
     errors = np.vstack(paths) - survey.values
-    survey.set_noise(errors, np.vstack(paths))
+    survey = survey.with_noise(errors, np.vstack(paths))
     sizes = (survey.noise / np.vstack(survey.weights))[np.isfinite(errors)]
     if survey.noise > 1e-3:
         gain = survey.count * np.log(np.nanmean(errors**2)) - 2 * np.log(sizes).sum()
         if gain < errors.shape[1] * np.log(survey.count):
             common = 1 / survey.spread.mean()
-            survey.weights = [np.full_like(each, common) for each in survey.weights]
-    return join_segments(model, survey, paths, THOROUGH, PRECISE)
+            survey = replace(survey, weights=[np.full_like(w, common) for w in survey.weights])
+    return survey, join_segments(model, survey, paths, THOROUGH, PRECISE)
 
 
-def try_exact_starts(model: ODEModel, survey: Survey, paths: list[Array]) -> list[Array]:
+def try_exact_starts(
+    model: ODEModel, survey: Survey, paths: list[Array]
+) -> tuple[Survey, list[Array]]:
     """Hold the first rows as they are given, unless fitting them gains more than chance would."""
-    held, survey.exact_starts = copy.deepcopy(model), True
+    held, trusting = copy.deepcopy(model), replace(survey, exact_starts=True)
     with suppress(SolveError):
-        held_paths = join_segments(held, survey, paths, THOROUGH, PRECISE)
+        held_paths = join_segments(held, trusting, paths, THOROUGH, PRECISE)
         before, after = (
             np.nanmean(survey.errors(each) ** 2) + 1e-16 for each in (paths, held_paths)
         )
@@ -137,6 +142,5 @@ def try_exact_starts(model: ODEModel, survey: Survey, paths: list[Array]) -> lis
         if survey.count * np.log(after / before) < freed * np.log(survey.count):
             model.set_vector(held.get_vector())
             model.starts = held.starts
-            return held_paths
-    survey.exact_starts = False
-    return paths
+            return trusting, held_paths
+    return survey, paths

@@ -15,7 +15,7 @@ from kanode.fitting.limits import check_limits
 from kanode.fitting.network import ATTEMPTS, SOLVER, fit_network, optimiser
 from kanode.fitting.polish import cautions_for, join_segments, standard_errors
 from kanode.fitting.start import first_model
-from kanode.fitting.survey import Survey
+from kanode.fitting.survey import Survey, survey_of
 from kanode.model.findings import Findings, time_notes
 from kanode.model.ode_model import ODEModel
 from kanode.model.ranges import range_of
@@ -81,7 +81,7 @@ def fit(
     )
     _check_spelling(physics, set(physics.constants) - set(guesses))
     with one_thread():
-        whole = Survey(physics, runs, exact_starts)
+        whole = survey_of(physics, runs, exact_starts)
         if learned and len(names + input_names) == 1 and not (time_dependent or physics.uses_time):
             refuse_lone_oscillation(whole)
         survey = whole.for_search()
@@ -97,7 +97,7 @@ def fit(
             model = physics
             guess = paths if paths and survey is whole else whole.paths
             prepared = exact_starts is None and all((run.y[0] == 0).any() for run in runs)
-            _finish_physics(model, whole, guess, prepared)
+            whole = _finish_physics(model, whole, guess, prepared)
     model.findings.r2 = simulated_r_squared(model, runs)
     model.findings.cautions = cautions_for(model, "network" if learned else "formula")
     model.findings.notes |= time_notes(runs) | {"exact_starts": whole.exact_starts}
@@ -118,12 +118,13 @@ def _with_network(
     return model
 
 
-def _finish_physics(model: ODEModel, whole: Survey, paths: list[Array], prepared: bool) -> None:
+def _finish_physics(model: ODEModel, whole: Survey, paths: list[Array], prepared: bool) -> Survey:
     """Fit the constants to all the data. If the starts look `prepared`, try holding them."""
-    paths = finish_constants(model, whole, paths)
+    whole, paths = finish_constants(model, whole, paths)
     if prepared:
-        paths = try_exact_starts(model, whole, paths)
+        whole, paths = try_exact_starts(model, whole, paths)
     model.findings = Findings(standard_errors=standard_errors(model, whole, paths))
+    return whole
 
 
 def _at_rest(runs: list[Trajectory]) -> set[str]:

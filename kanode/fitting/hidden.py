@@ -25,7 +25,7 @@ def refuse_lone_oscillation(survey: Survey) -> None:
         noise += np.square(y - path[known, 0]).sum()
     if turning > max(2 * noise, 0.1 * survey.count * survey.spread[0] ** 2):
         raise KanodeError(
-            f"{survey.model.names[0]!r} both rises and falls, but one state alone cannot "
+            f"{survey.names[0]!r} both rises and falls, but one state alone cannot "
             "oscillate or turn back. Add a hidden state (hidden=1, or --hidden 1), or give the "
             "input that drives it, or let the rate depend on time."
         )
@@ -37,7 +37,7 @@ def guess_paths(survey: Survey, attempt: int) -> list[Array]:
     What is missing is often a rate of change (a velocity) or a running total (a stock that is
     used up), so the attempts take turns between those.
     """
-    is_hidden = np.isnan(survey.values).all(axis=0)
+    is_hidden = survey.is_hidden
     paths = [np.where(np.isnan(path) & ~is_hidden, survey.centre, path) for path in survey.paths]
     if not is_hidden.any():
         return paths

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -143,8 +144,7 @@ def _finish(trial: Trial, survey: Survey) -> Trial:
     fitted, measured = _whole_losses(model, survey, paths)
     if measured > 1.5 * fitted + 0.01:
         # People simulate from the first row as it was measured. Make that work, if it costs little.
-        pinned, trusting = copy.deepcopy(model), copy.copy(survey)
-        trusting.exact_starts = True
+        pinned, trusting = copy.deepcopy(model), replace(survey, exact_starts=True)
         with suppress(SolveError):
             pinned_paths = join_segments(pinned, trusting, paths, polish, SOLVER, trial.prior)
             loss = _whole_losses(pinned, survey, pinned_paths)[0]
@@ -167,6 +167,6 @@ def _whole_losses(model: ODEModel, survey: Survey, paths: list[Array]) -> tuple[
             solved = [model.solve(u, run.t, model.columns(run)[1], SOLVER) for u, run in pairs]
         except SolveError:
             return np.inf
-        return float(np.nanmean(survey.errors(solved) ** 2))
+        return survey.loss(solved)
 
     return loss(fitted), loss(measured)

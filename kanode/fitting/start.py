@@ -38,7 +38,7 @@ def first_model(
     seed: int,
     attempt: int,
 ) -> Start:
-    names, runs, paths = survey.model.names, survey.runs, guess_paths(survey, attempt)
+    names, runs, paths = survey.names, survey.runs, guess_paths(survey, attempt)
     middles, slopes = _secants(survey, paths)
     arguments = middles if time_dependent else middles[:, :-1]
     shift, spread = centre_and_spread(arguments)
@@ -78,7 +78,7 @@ def _secants(survey: Survey, paths: list[Array]) -> tuple[Array, Array]:
     middles, slopes = [], []
     for run, path in zip(survey.runs, paths, strict=True):
         gaps = np.diff(run.t)[:, None]
-        cubics, apart = input_cubics(run.t, survey.model.columns(run)[1])[:-1], gaps[:, 0] > 0
+        cubics, apart = input_cubics(run.t, run.inputs)[:-1], gaps[:, 0] > 0
         inputs = (cubics * (gaps[..., None] / 2) ** np.arange(4)).sum(axis=-1)
         middle = np.hstack([(path[1:] + path[:-1]) / 2, inputs, run.t[:-1, None] + gaps / 2])
         middles.append(middle[apart])

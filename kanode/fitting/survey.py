@@ -1,56 +1,66 @@
 """A first look at the data: their scales, noise and pace, which set up every fit to them."""
 
+from dataclasses import dataclass, replace
+
 import numpy as np
 
 from kanode.data.trajectory import Array, Trajectory
 from kanode.engines.seam import Solver
 from kanode.fitting.noise import noise_sizes
 from kanode.fitting.smoothing import smooth
+from kanode.fitting.thresholds.survey import SURVEY
 from kanode.model.ode_model import ODEModel
 from kanode.training.objective import Objective
 from kanode.training.shooting import Shooting
 
-SEARCH_ROWS = 1200  # A search among many models sees at most about this many rows.
-EXCERPTS = 8
-SEARCH_SOLVER = Solver(rtol=1e-7, atol=1e-8, max_steps=2000)
 
-
+@dataclass(frozen=True, eq=False)
 class Survey:
-    """The runs, as a model's states.
+    """A summary of the runs, as a model's states. `survey_of` makes one.
 
     Attributes:
-        states: For each run, the measurements in the model's order. Hidden states are NaN.
-        paths: The smoothed states.
-        slopes: Their derivatives.
+        values: The measurements of all the runs, end to end. Hidden states are NaN.
         spread: The standard deviation of each state.
         weights: For each run, 1 / (each measurement's noise), times `noise`.
+        paths: For each run, the smoothed states.
+        slopes: Their derivatives.
         noise: The noise as a share of the spread. A fit down to the noise has this RMS error.
-        window: The intervals in which the states change about twice their spread.
+        pace: The change from one row to the next in the fastest state, as a share of its spread.
+        window: The intervals in one segment of multiple shooting. A field has no segments.
         exact_starts: Whether the first rows are exact. If not, the starts are fitted.
     """
 
-    def __init__(
-        self, model: ODEModel, runs: list[Trajectory], exact_starts: bool | None = None
-    ) -> None:
-        self.model, self.runs = model, runs
-        self.states = [model.columns(run)[0] for run in runs]
-        self.values = np.vstack(self.states)
-        self.centre, self.spread = centre_and_spread(self.values)
-        self.count = int(np.isfinite(self.values).sum())
-        self.exact_starts = bool(exact_starts)
-        if model.grid:  # All the cells share one unit, and the first snapshot is the start.
-            self.spread = np.full_like(self.spread, np.nanstd(self.values) or 1)
-            self.weights = [np.ones_like(each) / self.spread for each in self.states]
-            self.paths, self.noise, self.window, self.exact_starts = self.states, 0.0, None, True
-            return
+    runs: list[Trajectory]
+    names: list[str]
+    values: Array
+    centre: Array
+    spread: Array
+    weights: list[Array]
+    paths: list[Array]
+    slopes: list[Array]
+    noise: float = 0.0
+    pace: float = 0.0
+    window: int | None = None
+    exact_starts: bool = False
 
-        self.weights = [np.ones_like(each) for each in self.states]
-        for _ in range(2):  # Smooth, weigh by the noise that this shows, and smooth again.
-            self.paths, self.slopes, errors = self.smoothed(self.states)
-            self.set_noise(np.vstack(errors), np.vstack(self.paths))
-        steps = [np.diff(path, axis=0) / self.spread for path in self.paths]
-        self.pace = float(root_mean_square(np.vstack(steps)).max()) or 1e-9
-        self.window = int(np.clip(2 / self.pace, 2, max(2, max(map(len, runs)) // 6)))
+    @property
+    def states(self) -> list[Array]:
+        """The measurements of each run."""
+        return self.by_run(self.values)
+
+    @property
+    def count(self) -> int:
+        """The number of measurements."""
+        return int(np.isfinite(self.values).sum())
+
+    @property
+    def is_hidden(self) -> Array:
+        """For each state, whether it is never measured."""
+        return np.isnan(self.values).all(axis=0)
+
+    def by_run(self, table: Array) -> list[Array]:
+        """Split a table that has a row for each row of the data."""
+        return np.split(table, np.cumsum([len(run) for run in self.runs])[:-1])
 
     def smoothed(self, tables: list[Array]) -> list[list[Array]]:
         """Smooth a table for each run. Returns the values, slopes and errors, each by run."""
@@ -60,11 +70,15 @@ class Survey:
         ]
         return [list(part) for part in zip(*by_run, strict=True)]
 
-    def set_noise(self, errors: Array, levels: Array) -> None:
-        sizes, measured = noise_sizes(errors, levels, self.spread), np.isfinite(self.values)
-        typical = np.exp(np.log(sizes / self.spread)[measured].mean())
-        self.weights = np.split(typical / sizes, np.cumsum([len(run) for run in self.runs])[:-1])
-        self.noise = float(np.sqrt(np.nanmean((errors * typical / sizes) ** 2)))
+    def with_noise(self, errors: Array, levels: Array) -> Survey:
+        """A survey that is weighted by the noise that these errors show, at these levels."""
+        return self.with_noise_sizes(noise_sizes(errors, levels, self.spread), errors)
+
+    def with_noise_sizes(self, sizes: Array, errors: Array) -> Survey:
+        """A survey that is weighted by each value's standard deviation, up to one factor."""
+        typical = np.exp(np.log(sizes / self.spread)[np.isfinite(self.values)].mean())
+        noise = float(np.sqrt(np.nanmean((errors * typical / sizes) ** 2)))
+        return replace(self, weights=self.by_run(typical / sizes), noise=noise)
 
     def objective(
         self,
@@ -72,7 +86,7 @@ class Survey:
         guesses: list[Array],
         continuity: float | None,
         runs: list[Trajectory] | None = None,
-        solver: Solver = SEARCH_SOLVER,
+        solver: Solver = SURVEY.solver,
     ) -> Objective:
         """The weighted loss, by multiple shooting or, with no `continuity`, by whole solves."""
         window = self.window if continuity else None
@@ -90,23 +104,62 @@ class Survey:
         """The weighted errors of all the runs' paths. NaN where nothing was measured."""
         return (np.vstack(paths) - self.values) * np.vstack(self.weights)
 
+    def loss(self, paths: list[Array]) -> float:
+        """The mean of the squared, weighted errors."""
+        return float(np.nanmean(self.errors(paths) ** 2))
+
     def for_search(self) -> Survey:
         """Itself or, if the data are long, a survey of thinned excerpts from them."""
         total = len(self.values)
-        if total <= SEARCH_ROWS or self.model.grid:
+        if total <= SURVEY.search_rows or self.window is None:
             return self
-        # Thinning would change the inputs, and could drop a sparsely measured state.
-        gaps = any(np.isnan(run.y).mean() > 0.2 for run in self.runs)
-        stride = 1 if self.model.input_names or gaps else int(min(0.15 / self.pace, total / 400))
-        runs = [run[:: max(1, min(stride, len(run) // 10))] for run in self.runs]
-        if sum(map(len, runs)) > SEARCH_ROWS:
-            length = SEARCH_ROWS // EXCERPTS
+        stride = int(min(SURVEY.thinned_pace / self.pace, total / SURVEY.thinned_rows))
+        is_sparse = any(np.isnan(run.y).mean() > SURVEY.sparse_share for run in self.runs)
+        if is_sparse or self.runs[0].input_names:  # Thinning would change the inputs.
+            stride = 1
+        pieces = [
+            (number, np.arange(0, size, max(1, min(stride, size // SURVEY.shortest_excerpt))))
+            for number, size in enumerate(map(len, self.runs))
+        ]
+        if sum(len(rows) for _, rows in pieces) > SURVEY.search_rows:
+            length, spare = SURVEY.excerpt_rows, SURVEY.shortest_excerpt - 1
             pieces = [
-                run[i : i + length] for run in runs for i in range(0, max(1, len(run) - 9), length)
+                (number, rows[i : i + length])
+                for number, rows in pieces
+                for i in range(0, max(1, len(rows) - spare), length)
             ]
-            count = max(1, len(pieces) * SEARCH_ROWS // sum(map(len, pieces)))
-            runs = [pieces[i] for i in np.linspace(0, len(pieces) - 1, count).astype(int)]
-        return Survey(self.model, runs)
+            count = max(1, len(pieces) * SURVEY.search_rows // sum(len(r) for _, r in pieces))
+            pieces = [pieces[i] for i in np.linspace(0, len(pieces) - 1, count).astype(int)]
+        states = self.states
+        runs = [self.runs[number][rows] for number, rows in pieces]
+        return _smoothed(_unsmoothed(runs, self.names, [states[n][rows] for n, rows in pieces]))
+
+
+def survey_of(model: ODEModel, runs: list[Trajectory], exact_starts: bool | None = None) -> Survey:
+    """Look at the runs. The model only gives the order of the states, and any grid."""
+    survey = _unsmoothed(runs, model.names, [model.columns(run)[0] for run in runs])
+    if not model.grid:
+        return replace(_smoothed(survey), exact_starts=bool(exact_starts))
+    # All the cells share one unit, and the first snapshot is the start.
+    spread = np.full_like(survey.spread, np.nanstd(survey.values) or 1)
+    weights = [each / spread for each in survey.weights]
+    return replace(survey, spread=spread, weights=weights, exact_starts=True)
+
+
+def _unsmoothed(runs: list[Trajectory], names: list[str], states: list[Array]) -> Survey:
+    values, weights = np.vstack(states), [np.ones_like(each) for each in states]
+    return Survey(runs, list(names), values, *centre_and_spread(values), weights, states, [])
+
+
+def _smoothed(survey: Survey) -> Survey:
+    for _ in range(SURVEY.passes):
+        paths, slopes, errors = survey.smoothed(survey.states)
+        survey = survey.with_noise(np.vstack(errors), np.vstack(paths))
+    steps = [np.diff(path, axis=0) / survey.spread for path in paths]
+    pace = float(root_mean_square(np.vstack(steps)).max()) or 1e-9
+    longest = max(2, max(map(len, survey.runs)) // SURVEY.fewest_windows)
+    window = int(np.clip(SURVEY.window_change / pace, 2, longest))
+    return replace(survey, paths=paths, slopes=slopes, pace=pace, window=window)
 
 
 def root_mean_square(values: Array) -> Array:

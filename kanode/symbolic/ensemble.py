@@ -17,7 +17,7 @@ from kanode.dynamics.formula import format_formula
 from kanode.errors import ExtrapolationWarning, KanodeError, SolveError, check_count
 from kanode.fitting.fit import fit
 from kanode.fitting.noise import noise_sizes
-from kanode.fitting.survey import Survey, root_mean_square
+from kanode.fitting.survey import root_mean_square, survey_of
 from kanode.model.ode_model import ODEModel
 from kanode.sweeps import sweep
 from kanode.symbolic.find import find_formula
@@ -178,7 +178,7 @@ def measurement_noise(
 
     If the law cannot follow the runs, as in chaos, the errors of smoothing stand in for its own.
     """
-    survey = Survey(law, runs, exact_starts)
+    survey = survey_of(law, runs, exact_starts)
     if law.starts is not None and (law.findings.r2 or 0) > FOLLOWS_THE_DATA:
         pairs = zip(law.starts, runs, strict=True)
         paths = np.vstack([law.solve(start, run.t, law.columns(run)[1]) for start, run in pairs])

@@ -9,7 +9,7 @@ import numpy as np
 from kanode.data.trajectory import Data, Trajectory, as_runs
 from kanode.errors import KanodeError
 from kanode.fitting.limits import check_limits
-from kanode.fitting.survey import Survey
+from kanode.fitting.survey import survey_of
 from kanode.model.findings import time_notes
 from kanode.model.ode_model import ODEModel
 from kanode.model.ranges import range_of
@@ -44,7 +44,7 @@ def find_formula(
         return copy.deepcopy(model)  # It is a formula already.
     base = _checked_copy(model, runs)
     with one_thread():
-        whole = Survey(base, runs, base.findings.notes.get("exact_starts"))
+        whole = survey_of(base, runs, base.findings.notes.get("exact_starts"))
         search = Search(base, whole.for_search(), has_network=model is not None)
         search.run(proposals or {}, not proposals if sparse is None else sparse)
         law = search.conclude(whole)
