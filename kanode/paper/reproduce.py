@@ -52,11 +52,11 @@ def reproduce(
     written = []
     for target, each in chosen:
         try:
-            written += write_outputs(target.make(results, each), out)
+            written += write_outputs(target.make(results, each), out, force=True)
         except Unavailable as obstacle:
             say(f"Skipped {target.name}. {obstacle}")
     if judged:
-        written += write_outputs({"claims.csv": ledger(judged, results, seeds)}, out)
+        written += write_outputs({"claims.csv": ledger(judged, results, seeds)}, out, force=True)
     for path in written:
         say(f"Wrote {path}")
     return written
