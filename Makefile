@@ -1,6 +1,7 @@
 # make              execute every chapter and build the book in _build/html
 # make test         lint, check types, run the tests, run the chapters again, build the book
 # make html         build the book from the notebooks as they are
+# make lab          open the chapters in JupyterLab
 # make headlines    rewrite the README's figures and the front page from the stored results
 # make wheel        build the wheel and the source archive in dist/
 # make animations   redraw the GIFs of Part I
@@ -31,7 +32,7 @@ endif
 # The arrays are small, so threads cost more than they give.
 export OMP_NUM_THREADS ?= 1
 
-.PHONY: all chapters headlines wheel animations html test lint pysr bench clean
+.PHONY: all chapters headlines wheel animations html lab test lint pysr bench clean
 .NOTPARALLEL:
 
 all: chapters headlines html
@@ -55,7 +56,7 @@ chapters: $(READY)
 # These quote the ledger, which a chapter writes, so they come after the chapters.
 headlines: $(READY)
 	$(BIN)/python -m book.headlines
-	$(BIN)/python -m book.execute book/index.md
+	$(BIN)/python -m book.execute --if-changed book/index.md
 
 wheel: $(READY)
 	$(BIN)/python -m build
@@ -65,6 +66,9 @@ animations: $(READY)
 
 html: $(READY)
 	$(BIN)/jupyter-book build --all --warningiserror --keep-going --quiet .
+
+lab: html
+	$(BIN)/jupyter lab _build/html/_sources/book
 
 lint: $(READY)
 	$(BIN)/ruff check . $(NOTEBOOKS)

@@ -24,6 +24,7 @@ lazy from kanode.training.levenberg_marquardt import LevenbergMarquardt
 lazy from kanode.training.loop import loss, train
 lazy from kanode.training.reduced import train_reduced
 lazy from kanode.training.shooting import Shooting
+lazy from kanode.training.starts import estimate_start
 
 __version__ = "0.1.0"
 __all__ = [
@@ -44,6 +45,7 @@ __all__ = [
     "History",
     "train",
     "loss",
+    "estimate_start",
     "train_reduced",
     "compare_fields",
     "sweep",

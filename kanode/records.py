@@ -14,7 +14,7 @@ from kanode.data.trajectory import Array
 from kanode.errors import KanodeError
 from kanode.files import PathLike, atomic_path
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class Record(NamedTuple):

@@ -5,7 +5,7 @@ import sys
 import traceback
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,6 @@ Outcome = tuple[Any, Exception | None]  # A result, or the error that came in it
 Outcomes = Generator[tuple[int, Outcome]]  # Each with the number of its item.
 
 CONNECT_SECONDS = 5
-POOL_STARTS = 3  # A pool of local processes that dies is restarted, up to this many starts.
 
 
 class SweepError(KanodeError):
@@ -105,19 +104,24 @@ def _in_order(outcomes: Outcomes) -> Outcomes:
 
 def _in_processes(function: Callable[..., Any], items: list[Any], processes: int) -> Outcomes:
     code, waiting = _pack(function), dict(enumerate(map(_pack, items)))
-    for _ in range(POOL_STARTS):
+
+    def run(indices: list[int]) -> Outcomes:
         with joblib.parallel_config("loky", inner_max_num_threads=1):
             pool = joblib.Parallel(processes, return_as="generator_unordered", batch_size=1)
-        try:
-            tasks = [joblib.delayed(_work)(code, *task) for task in waiting.items()]
-            for index, reply in pool(tasks):
+        for index, reply in pool(joblib.delayed(_work)(code, i, waiting[i]) for i in indices):
+            del waiting[index]
+            yield index, _unpack(reply)
+
+    while waiting:
+        with suppress(BrokenExecutor):
+            yield from run(list(waiting))
+        # If a worker died, so did the others. Those that may have been running now go one by one.
+        for index in list(waiting)[:processes]:
+            try:
+                yield from run([index])
+            except BrokenExecutor:
                 del waiting[index]
-                yield index, _unpack(reply)
-            return
-        except BrokenExecutor:
-            continue
-    for index in waiting:
-        yield index, (None, KanodeError("A worker process kept dying, perhaps for lack of memory."))
+                yield index, (None, KanodeError("Its process died, perhaps for lack of memory."))
 
 
 def _on_cluster(function: Callable[..., Any], items: list[Any], address: str) -> Outcomes:
@@ -165,6 +169,8 @@ def _attempt(function: Callable[..., Any], *arguments: Any) -> Outcome:
         return function(*arguments), None
     except Exception as error:
         return None, error
+    except SystemExit as request:
+        return None, KanodeError(f"It called sys.exit({request.code!r}).")
 
 
 def _work(code: bytes, index: int, item: bytes) -> tuple[int, bytes]:

@@ -14,7 +14,8 @@ import sympy
 from kanode import KAN, MLP, Grid, ODEModel
 from kanode.dynamics.field import Scaling
 from kanode.dynamics.formula import parse_formula
-from kanode.model.findings import Candidate, Findings
+from kanode.model.findings import Candidate
+from kanode.model.result import FitResult
 from kanode.records import FORMAT_VERSION
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -29,7 +30,7 @@ def formula_with_findings():
     law = {"hare": "a*hare - b*hare*`lynx (k)`", "lynx (k)": "sin(hare)/3 - sqrt(`lynx (k)`)"}
     model = ODEModel(known=law, constants={"b": 0.1 + 0.2, "a": 1 / 3})
     small = {"hare": parse_formula("-0.125*hare"), "lynx (k)": sympy.Integer(0)}
-    model.findings = Findings(
+    model.result = model.result.with_findings(
         r2=0.97,
         network_r2=-np.inf,
         standard_errors={"a": 0.01, "b": np.inf},
@@ -54,7 +55,7 @@ def known_plus_learned():
         time_dependent=True,
         scaling=Scaling(shift, spread, rate=np.array([0.5])),
     )
-    model.seen = np.array([[-9.0, -8, -7], [7, 8, 9]])
+    model.result = FitResult(seen=np.array([[-9.0, -8, -7], [7, 8, 9]]))
     return model
 
 
@@ -65,13 +66,13 @@ def on_a_grid():
 
 def complex_states():
     model = ODEModel(kan(2, 2), known={"z": "1j*w*z"}, constants={"w": 2.0}, complex_states=True)
-    model.starts = np.array([[1 - 2j], [0.5j]])
+    model.result = FitResult(starts=np.array([[1 - 2j], [0.5j]]))
     return model
 
 
 def hidden_state():
     model = ODEModel(kan(2, 2, 2), names=["x", "h1"])
-    model.hidden, model.starts = ["h1"], np.array([[1.0, 0.25], [2.0, -0.5]])
+    model.result = FitResult(np.array([[1.0, 0.25], [2.0, -0.5]]), hidden=("h1",))
     return model
 
 
@@ -118,6 +119,13 @@ def description(model):
         "findings": vars(model.findings) | {"front": front},
     }
     return json.loads(json.dumps(facts))
+
+
+def known_in(described, expected):
+    """The part of a description that an older one has too. Later formats only add keys."""
+    if not isinstance(expected, dict) or not isinstance(described, dict):
+        return described
+    return {key: known_in(described[key], value) for key, value in expected.items()}
 
 
 if __name__ == "__main__":

@@ -15,13 +15,14 @@ from command_line import refusal, run
 from numpy.testing import assert_allclose
 
 import kanode
+from kanode.model.result import FitResult
 
 COMMAND = [sys.executable, "-m", "kanode"]
 
 
 def saved(folder, known, notes=None, seen=None, **options):
     model = kanode.ODEModel(known=known, **options)
-    model.findings.notes, model.seen = notes or {}, seen
+    model.result = FitResult(seen=seen).with_findings(notes=notes or {})
     model.save(folder / "model.safetensors")
     return folder / "model.safetensors"
 

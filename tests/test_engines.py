@@ -32,6 +32,23 @@ FIELDS = {
     "fine grid": lambda: (ODEModel(KAN([1, 2, 1], grid=30, init_scale=0.1)), 1, 0),
     "deep bspline": lambda: (ODEModel(kan([2, 3, 5, 2], grid=4, basis="bspline")), 2, 0),
     "deep mlp": lambda: (ODEModel(MLP([2, 7, 5, 2], init_scale=1)), 2, 0),
+    "swish mlp": lambda: (ODEModel(MLP([2, 7, 1, 2], activation="swish", init_scale=1)), 2, 0),
+    "products": lambda: (ODEModel(kan([3, 5, 3], multiply=[3, 2])), 3, 0),
+    "corners": lambda: (
+        ODEModel(known="min(a*u, 5, 9 - u) + max(u - 4, b/9) + a*step(t - 9)"),
+        1,
+        0,
+    ),
+    "local network, two dimensions": lambda: (
+        ODEModel(
+            KAN([3, 2, 1], 3, multiply=[2, 2], init_scale=0.5),
+            known="D*u_xy/9 + y",
+            arguments=["u", "u_x", "u_yy"],
+            grid=Grid((0, 0), (6, 7), (5, 6), ("periodic", "neumann"), order=4),
+        ),
+        30,
+        0,
+    ),
     "inputs, time, scaling": lambda: (
         ODEModel(
             kan([4, 3, 2]),
@@ -293,10 +310,13 @@ def test_a_solve_too_long_for_the_tape_leaves_it_short(monkeypatch):
 
 @pytest.mark.parametrize("name", FIELDS)
 def test_only_the_parameters_have_a_gradient(name):
-    """Adam steps all of the engine's numbers, so this keeps it off the padding and the physics."""
+    """Adam steps all the coefficients, so this keeps it off the padding and the physics."""
     objective = objective_for(name, Solver(), Shooting())
     _, gradient = objective.differentiator(objective.pack(objective.initial))()
-    assert gradient[objective.places].any() and not np.delete(gradient, objective.places).any()
+    assert (
+        gradient[objective.parameter_slots].any()
+        and not np.delete(gradient, objective.parameter_slots).any()
+    )
 
 
 @pytest.mark.parametrize("x", [1e-9, 0.3, 0.3466, 2.0, 17.0, 400.0, 1e100])

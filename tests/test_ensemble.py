@@ -3,6 +3,7 @@ import pytest
 import sympy
 
 import kanode
+from kanode.model.result import FitResult
 from kanode.symbolic.ensemble import Ensemble, measurement_noise, percentile_band, split_terms
 
 T = np.linspace(0, 5, 40)
@@ -58,7 +59,7 @@ def test_resampling_matches_the_noise_and_spares_what_is_exact():
     (noise,) = measurement_noise(law, runs, exact_starts=True)
     assert not noise[0].any() and not noise[:, 1].any()
     assert noise[1:, 0] == pytest.approx(np.std(NOISY - TRUTH), rel=0.15)
-    law.findings.r2 = -np.inf  # As if it could not be simulated, so smoothing stands in.
+    law.result = law.result.with_findings(r2=-np.inf)  # So that smoothing stands in.
     assert np.median(measurement_noise(law, runs)[0][:, 0]) == pytest.approx(noise[1, 0], rel=0.5)
 
 
@@ -72,7 +73,7 @@ def test_a_band_holds_one_more_member_as_often_as_it_says(members, level):
 def test_a_member_that_blows_up_widens_the_band_and_is_counted():
     members = [kanode.ODEModel(known={"u": rate}) for rate in ("-u", "-2*u", "u**2")]
     for member in members:
-        member.starts = np.array([[1.0]])
+        member.result = FitResult(starts=np.array([[1.0]]))
     band = Ensemble(members, [], ["u"], [0.0]).band([0, 0.5, 2])
     assert band.blown_up == 1 and np.isfinite(band.median).all()
     assert np.isfinite(band.upper[:2]).all() and band.upper[2] == np.inf

@@ -46,6 +46,8 @@ def libraries():
 
 def points_upwards(importer, name):
     library, _, inside = name.partition(".")
+    if importer == "__init__":  # It names the whole package, lazily.
+        return False
     if inside in kanode.__all__:
         inside = getattr(kanode, inside).__module__.removeprefix("kanode.")
     home = inside.split(".")[0]

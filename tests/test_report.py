@@ -44,7 +44,7 @@ def test_a_formula_that_changes_without_the_last_rows_is_doubted(rate, doubted):
 
 def test_a_model_that_blows_up_still_gets_a_report(tmp_path):
     model = kanode.ODEModel(known={"x": "x^2"})
-    model.findings.r2 = -np.inf
+    model.result = model.result.with_findings(r2=-np.inf)
     write_report(tmp_path / "report.html", decay(), model)
     page = (tmp_path / "report.html").read_text()
     assert "<td>failed</td>" in page and page.count("<img") == 3

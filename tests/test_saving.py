@@ -15,7 +15,7 @@ import safetensors.numpy
 import torch
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
-from saved_models import FIXTURES, KINDS, TIMES, description, simulation
+from saved_models import FIXTURES, KINDS, TIMES, description, known_in, simulation
 from systems import lotka_volterra_run
 
 import kanode
@@ -142,7 +142,7 @@ def test_code_that_the_model_has_no_place_for_is_not_ignored(path, name):
 def test_files_of_every_format_version_still_open(kept):
     model, expected = kanode.load(kept), json.loads(kept.with_suffix(".json").read_text())
     np.testing.assert_allclose(simulation(model, kept.stem), expected.pop("simulation"), rtol=1e-7)
-    assert description(model) == expected
+    assert known_in(description(model), expected) == expected
 
 
 def test_the_present_format_has_a_fixture_of_each_kind():
@@ -198,7 +198,7 @@ def test_a_full_disk_leaves_the_old_file_and_no_litter(path):
 
 def test_a_note_that_cannot_be_saved_leaves_the_old_file(path):
     before, model = path.read_bytes(), kanode.load(path)
-    model.findings.notes["code"] = print
+    model.result = model.result.with_findings(notes={"code": print})
     with pytest.raises(KanodeError, match="only JSON values"):
         model.save(path)
     assert path.read_bytes() == before

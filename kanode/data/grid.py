@@ -147,15 +147,6 @@ class Grid:
         several = np.moveaxis(flat.reshape(*leading, count, *self.shape), len(leading), -1)
         return several if count > 1 else several[..., 0]
 
-    def stencil(self, order: int) -> NDArray[Any]:
-        """For the first or second derivative, each point's weights on (left, itself, right)."""
-        weights = np.tile([-0.5, 0, 0.5] if order == 1 else [1.0, -2, 1], (self.points, 1))
-        if "periodic" not in self.ends:
-            # The point beyond a wall mirrors the one inside it, which makes the slope zero.
-            weights[0] = 0, weights[0, 1], weights[0, 0] + weights[0, 2]
-            weights[-1] = weights[-1, 0] + weights[-1, 2], weights[-1, 1], 0
-        return weights / self.spacing**order
-
 
 @lru_cache(maxsize=64)
 def _derivative(grid: Grid, name: str) -> sparse.csr_array:

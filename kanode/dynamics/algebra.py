@@ -6,16 +6,17 @@ rate; with the compiled engine's, it writes down the instructions that will.
 
 from collections.abc import Callable
 from functools import cache, reduce
-from typing import Any, Protocol
+from itertools import chain
+from typing import Protocol
 
 import torch
 from torch import Tensor, nn
 lazy from sympy import Expr
 
 from kanode.data.trajectory import Array
+from kanode.dynamics.stencil import Stencil
 from kanode.errors import KanodeError
-
-Value = Any  # One number for each cell of the grid, in whatever form the algebra keeps it.
+from kanode.networks.writing import Value
 
 _PRIMITIVE = {"sin", "cos", "exp", "log", "tanh", "atan", "abs"}
 
@@ -27,10 +28,10 @@ class Algebra(Protocol):
 
     def profile(self, values: Array) -> Value: ...
 
-    def stencil(self, weights: Array, value: Value) -> Value: ...
+    def stencil(self, stencil: Stencil, value: Value) -> Value: ...
 
     def apply(self, operation: str, *operands: Value) -> Value:
-        """One of add, mul, div, pow, sin, cos, exp, log, tanh, atan and abs."""
+        """One of add, mul, div, pow, minimum, maximum and step, or a primitive function."""
 
     def network(self, network: nn.Module, values: list[Value]) -> list[Value]: ...
 
@@ -50,15 +51,31 @@ class TorchAlgebra:
     def profile(self, values: Array) -> Tensor:
         return self.like.new_tensor(values).expand_as(self.like)
 
-    def stencil(self, weights: Array, value: Tensor) -> Tensor:
-        left, centre, right = value.new_tensor(weights).T
-        return left * value.roll(1, -1) + centre * value + right * value.roll(-1, -1)
+    def stencil(self, stencil: Stencil, value: Tensor) -> Tensor:
+        neighbours = torch.stack([value.roll(-offset, -1) for offset in stencil.offsets], dim=-2)
+        return (value.new_tensor(stencil.weights) * neighbours).sum(-2)
 
     def apply(self, operation: str, *operands: Tensor) -> Tensor:
+        if operation == "step":
+            return (operands[0] >= 0).to(self.like)
         return getattr(torch, operation)(*operands)
 
     def network(self, network: nn.Module, values: list[Tensor]) -> list[Tensor]:
-        return list(network(torch.stack(values, dim=-1)).unbind(-1))
+        return list(called(network, torch.stack(values, dim=-1)).unbind(-1))
+
+
+def like_parameters(module: nn.Module, otherwise: Tensor | None = None) -> Tensor:
+    """A tensor with the type and the device that a module works in."""
+    tensors = (
+        each for each in chain(module.parameters(), module.buffers()) if each.is_floating_point()
+    )
+    found = next(tensors, otherwise)
+    return torch.zeros((), dtype=torch.float64) if found is None else found.detach()
+
+
+def called(network: nn.Module, x: Tensor) -> Tensor:
+    """The network's output. It works in its own type, while what surrounds it keeps its digits."""
+    return network(x.to(like_parameters(network, x).dtype)).to(x.dtype)
 
 
 def evaluator(algebra: Algebra, variable: Callable[[Expr], Value]) -> Callable[[Expr], Value]:
@@ -99,6 +116,10 @@ def evaluator(algebra: Algebra, variable: Callable[[Expr], Value]) -> Callable[[
             return apply("pow", *map(value, parts))
         if name in _PRIMITIVE:
             return apply(name, value(parts[0]))
+        if name in ("min", "max"):
+            return combined(f"{name}imum", parts)
+        if name == "heaviside":
+            return apply("step", value(parts[0]))
         if name in ("tan", "cot"):
             sine, cosine = apply("sin", value(parts[0])), apply("cos", value(parts[0]))
             return apply("div", sine, cosine) if name == "tan" else apply("div", cosine, sine)

@@ -28,6 +28,10 @@ MAX_EXPANSION = 100_000
 _NAMES = "sin cos tan cot atan sinh cosh tanh exp log sqrt Abs conjugate re im"
 FUNCTIONS: dict[str, Callable[..., Expr]] = {name: getattr(sympy, name) for name in _NAMES.split()}
 FUNCTIONS |= {"abs": sympy.Abs, "ln": sympy.log, "conj": sympy.conjugate}
+FUNCTIONS |= {"step": lambda x: sympy.Heaviside(x, 1)}  # 0 below zero, and 1 from there on.
+_EXTREMES = {"min": sympy.Min, "max": sympy.Max}  # These take several arguments.
+FUNCTIONS |= _EXTREMES
+MAX_ARGUMENTS = 20  # SymPy compares each pair of them.
 
 # A quoted name, a number, or a bare name. Python would refuse `lambda`, and rewrite `µ`.
 _TOKEN = re.compile(r"`((?:[^`]|``)*)`|(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?j?|([^\W\d]\w*)(\s*\()?")
@@ -81,15 +85,20 @@ def _as_tree(node: ast.expr, symbols: dict[str, Any]) -> Any:
             return ["Pow", _as_tree(left, symbols), _as_tree(right, symbols)]
         case ast.UnaryOp(ast.USub() | ast.UAdd() as sign, operand):
             return ["Mul", -1 if isinstance(sign, ast.USub) else 1, _as_tree(operand, symbols)]
-        case ast.Call(ast.Name(name), [argument], []):
-            return [symbols.get(name), _as_tree(argument, symbols)]
+        case ast.Call(ast.Name(name), [_, *more] as given, []) if not more or symbols.get(name) in (
+            "min",
+            "max",
+        ):
+            return [symbols.get(name), *(_as_tree(each, symbols) for each in given)]
         case ast.Name(name) if name in symbols:
             return symbols[name]
         case ast.Constant(complex() as value):
             return ["Mul", value.imag, ["I"]]
         case ast.Constant(int() | float() as value):
             return value
-    raise ValueError("only numbers, names, + - * / ** and functions of one argument are allowed")
+    raise ValueError(
+        "only numbers, names, + - * / **, min, max and functions of one argument are allowed"
+    )
 
 
 def to_tree(expression: Expr) -> Any:
@@ -104,7 +113,10 @@ def to_tree(expression: Expr) -> Any:
         return ["I"]
     if expression.is_Float or expression.is_NumberSymbol:
         return float(expression)
-    return [type(expression).__name__, *map(to_tree, expression.args)]
+    if isinstance(expression, sympy.Heaviside):
+        return ["step", to_tree(expression.args[0])]
+    name = type(expression).__name__
+    return [name.lower() if name in ("Min", "Max") else name, *map(to_tree, expression.args)]
 
 
 def from_tree(tree: Any) -> Expr:
@@ -131,6 +143,10 @@ def _build(tree: Any, depth: int) -> Expr:
             exponent = _build(power, depth + 1)
             _check_exponent(exponent)
             result = _build(base, depth + 1) ** exponent
+        case ["min" | "max" as name, *parts]:
+            if not 2 <= len(parts) <= MAX_ARGUMENTS:
+                raise ValueError(f"{name} takes from 2 to {MAX_ARGUMENTS} arguments")
+            result = _EXTREMES[name](*(_build(part, depth + 1) for part in parts))
         case [str() as name, argument] if name in FUNCTIONS:
             result = _call(FUNCTIONS[name], _build(argument, depth + 1))
         case _:
@@ -204,6 +220,14 @@ class _Printer(StrPrinter):
 
     def _print_ImaginaryUnit(self, _: Expr) -> str:
         return "1j"
+
+    def _print_Heaviside(self, step: Expr) -> str:
+        return f"step({self._print(step.args[0])})"
+
+    def _print_MinMaxBase(self, extreme: Expr) -> str:
+        return f"{type(extreme).__name__.lower()}({self.stringify(extreme.args, ', ')})"
+
+    _print_Min = _print_Max = _print_MinMaxBase
 
     def _print_Exp1(self, _: Expr) -> str:
         return "exp(1)"

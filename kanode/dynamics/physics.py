@@ -1,8 +1,9 @@
 """Known physics: a formula for the rate of some states, with constants that may be unknown."""
 
+import re
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import sympy
@@ -14,17 +15,12 @@ from kanode.data.grid import Grid
 from kanode.data.trajectory import as_array
 from kanode.dynamics.algebra import Algebra, Value, evaluator
 from kanode.dynamics.formula import as_formula
+from kanode.dynamics.variables import Meaning, Variables, meanings_of
 from kanode.errors import KanodeError
+from kanode.networks.writing import writes_itself
 
 
-class Meaning(NamedTuple):
-    """What a symbol stands for: a state (or its derivative), input, constant, time or position."""
-
-    kind: str
-    number: int = 0
-    order: int = 0
-
-
+@writes_itself("rates")
 class Physics(nn.Module):
     """Formulas for the rates of named states. Any name with no other meaning is a constant."""
 
@@ -43,26 +39,21 @@ class Physics(nn.Module):
             if name not in names:
                 raise KanodeError(f"There is a formula for {name!r}, but the states are {names}.")
 
-        self.meanings = {"t": Meaning("time")}
-        if grid:
-            self.meanings["x"] = Meaning("position")
-            for order in (1, 2):
-                for i, name in enumerate(names):
-                    self.meanings[f"{name}_{'x' * order}"] = Meaning("state", i, order)
-        self.meanings |= {name: Meaning("state", i) for i, name in enumerate(names)}
-        self.meanings |= {name: Meaning("input", i) for i, name in enumerate(input_names)}
+        self.meanings = meanings_of(names, input_names, grid)
         taken = [*names, *input_names]
         self.formulas = {name: as_formula(given, taken) for name, given in formulas.items()}
 
         used = {symbol.name for each in self.formulas.values() for symbol in each.free_symbols}
         free = used - set(self.meanings)
-        for name in set(guesses) - free:
+        if unused := sorted(set(guesses) - free):
             raise KanodeError(
-                f"{name!r} is not a constant of the formulas; they are {sorted(free)}."
+                f"{unused[0]!r} is not a constant of the formulas; they are {sorted(free)}."
             )
-        for name in free if grid else ():
-            if name.rstrip("x") in [f"{state}_" for state in names]:
-                raise KanodeError(f"{name} is not available: a grid has two derivatives.")
+        for name in sorted(free):
+            state, _, directions = name.rpartition("_")
+            if grid and state in names and re.fullmatch("[xyzt]+", directions):
+                have = ", ".join(f"{state}_{each}" for each in grid.derivatives)
+                raise KanodeError(f"{name} is not available: this grid has {have}.")
         self.constant_names = [*guesses, *sorted(free - set(guesses))]
         self.meanings |= {
             name: Meaning("constant", i) for i, name in enumerate(self.constant_names)
@@ -92,21 +83,41 @@ class Physics(nn.Module):
             split[i], split[i + count] = formula.xreplace(parts).as_real_imag()
         return split, real_meanings
 
-    def rates(
-        self, algebra: Algebra, states: list[Value], inputs: list[Value], time: Value
-    ) -> dict[int, Value]:
+    def rates(self, algebra: Algebra, variables: Variables) -> dict[int, Value]:
         """The known part of the rate, for each real channel that has one."""
         formulas, meanings = self._real_form
 
         def variable(symbol: Expr) -> Value:
-            kind, number, order = meanings[symbol]
-            if self.grid and order:
-                return algebra.stencil(self.grid.stencil(order), states[number])
-            if self.grid and kind == "position":
-                return algebra.profile(self.grid.x)
-            if kind == "constant":
-                return algebra.constant(self.values, number)
-            return {"state": states, "input": inputs, "time": [time]}[kind][number]
+            meaning = meanings[symbol]
+            is_constant = meaning.kind == "constant"
+            return (
+                algebra.constant(self.values, meaning.number) if is_constant else variables(meaning)
+            )
 
         value = evaluator(algebra, variable)
         return {channel: value(formula) for channel, formula in formulas.items()}
+
+    def landmarks(self) -> list[float]:
+        """The times at which a sum such as t - 50 is zero. A pulse or a switch would be there."""
+        values = dict(
+            zip(map(sympy.Symbol, self.constant_names), self.values.tolist(), strict=True)
+        )
+        times = [each.subs(values) for each in self._landmark_formulas]
+        return [float(each) for each in times if each.is_real]
+
+    @cached_property
+    def _landmark_formulas(self) -> list[Expr]:
+        t, found = sympy.Symbol("t"), [sympy.Integer(0)]
+        allowed = {t, *map(sympy.Symbol, self.constant_names)}
+        for formula in self.formulas.values():
+            for part in formula.atoms(sympy.Add):
+                if t in part.free_symbols <= allowed and not (slope := part.diff(t)).has(t):
+                    found.append(-part.xreplace({t: sympy.Integer(0)}) / slope)
+        return found
+
+    @cached_property
+    def has_moving_jump(self) -> bool:
+        """Whether the moment of a `step` depends on a state or a constant."""
+        steps = [step for each in self.formulas.values() for step in each.atoms(sympy.Heaviside)]
+        roles = {self.meanings[symbol.name].kind for step in steps for symbol in step.free_symbols}
+        return bool(roles & {"state", "constant"})

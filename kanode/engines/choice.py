@@ -1,23 +1,41 @@
 """Pick the engine for a field."""
 
+from typing import NamedTuple
+
 from kanode.dynamics.field import Field
+from kanode.engines.differences import DifferencingEngine, tightened
 from kanode.engines.seam import Engine, Segments, Solver
 from kanode.errors import KanodeError
-from kanode.networks.kan import KAN
-from kanode.networks.mlp import MLP
+from kanode.networks.writing import obstacle
 lazy from kanode.engines.compiled.engine import CompiledEngine
 lazy from kanode.engines.torch_engine import TorchEngine
 
 
-def can_compile(field: Field) -> bool:
-    """Whether the field is made only of our own networks and formulas, on the CPU."""
-    ours = field.network is None or type(field.network) in (KAN, MLP)
-    return ours and field.torch_term is None and all(each.is_cpu for each in field.parameters())
+class EngineChoice(NamedTuple):
+    """The engine that solves a model, "compiled" or "torch", and why."""
+
+    name: str
+    reason: str
+
+    def __str__(self) -> str:
+        return f"{self.name}: {self.reason}"
+
+
+def choose_engine(field: Field, solver: Solver) -> EngineChoice:
+    reason = "its known term is torch code" if field.torch_term is not None else obstacle(field)
+    if reason and solver.engine == "compiled":
+        raise KanodeError(
+            f"The compiled engine runs only KANs, MLPs and formulas, on the CPU, but {reason}."
+        )
+    if solver.engine == "torch" or solver.adjoint:
+        return EngineChoice("torch", reason or "the solver asks for it")
+    if reason:
+        return EngineChoice("torch", reason)
+    return EngineChoice("compiled", "every part of the model can write itself out")
 
 
 def engine_for(field: Field, segments: Segments, solver: Solver) -> Engine:
-    if solver.engine == "compiled" and not can_compile(field):
-        raise KanodeError("The compiled engine runs only KANs, MLPs and formulas, on the CPU.")
-    if solver.engine != "torch" and not solver.adjoint and can_compile(field):
-        return CompiledEngine(field, segments, solver)
-    return TorchEngine(field, segments, solver)
+    kind = CompiledEngine if choose_engine(field, solver).name == "compiled" else TorchEngine
+    if field.physics and field.physics.has_moving_jump and not solver.step:
+        return DifferencingEngine(kind(field, segments, tightened(solver)), field, segments)
+    return kind(field, segments, solver)

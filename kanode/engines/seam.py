@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -10,6 +10,9 @@ from kanode.data.trajectory import Array
 from kanode.errors import SolveError, check_choice, check_count, check_positive
 
 STEPS_PER_TIME = 20
+# Error control cannot see a pulse in time that falls between its stages. So a rate that depends
+# on the time gets at least this many steps in a run, and they end on its `landmarks`.
+FEWEST_STEPS = 128
 
 
 @dataclass(frozen=True)
@@ -55,10 +58,11 @@ class Segments(NamedTuple):
     inputs: Array  # See `input_cubics`.
     bounds: Array  # The first row of each segment, and then the number of rows.
     sizes: Array  # The typical size of each state.
+    span: float  # The duration of the longest run that they were cut from.
 
 
-# The loss, the states, and the loss's gradients by the numbers and by the starts.
-Gradient = tuple[float, Array, Array, Array]
+# The loss, the states, and the loss's gradients by the coefficients and by the starts.
+Gradient = tuple[float, Any, Any, Any]
 
 
 class Engine(Protocol):
@@ -66,23 +70,32 @@ class Engine(Protocol):
 
     Each method raises `SolveError` if a solve fails. Arrays may be reused by the next call.
 
-    An engine keeps the parameters among its *numbers*, in the order that suits it. Reordering a
-    wide network would cost a tenth of an epoch, so `differentiator` takes the numbers instead.
+    An engine keeps the parameters among its *coefficients*, in the order and on the device that
+    suit it. Moving a wide network would cost a tenth of an epoch, so `differentiator` takes the
+    coefficients instead, and works on the engine's own kind of array.
     """
 
-    numbers: Array
-    places: Array  # Where each parameter lies among them.
+    coefficients: Array  # As they were when the engine was made.
+    parameter_slots: Array  # Where each parameter lies among them.
+
+    def array(self, values: Array) -> Any:
+        """The engine's own kind of array: NumPy's, or a tensor on its device."""
 
     def trajectories(self, parameters: Array, starts: Array) -> Array:
         """The state in each row."""
 
+    def pull_back(self, parameters: Array, starts: Array, by_states: Array) -> tuple[Array, Array]:
+        """The vector-Jacobian product: from any loss's gradient by the states, to its gradients
+        by the parameters and by the starts.
+        """
+
     def differentiator(
-        self, numbers: Array, starts: Array, targets: Array, weights: Array
+        self, coefficients: Any, starts: Any, targets: Any, weights: Any
     ) -> Callable[[], Gradient]:
         """A function that gives the sum of (weights * (states - targets))**2, and its gradients.
 
-        It reads these arrays at each call, so change them in place between calls. A number that
-        is not a parameter has no gradient.
+        It reads these arrays at each call, so change them in place between calls. A coefficient
+        that is not a parameter has no gradient.
         """
 
     def sensitivities(
@@ -95,6 +108,11 @@ class Engine(Protocol):
         """
 
 
+def as_numpy(values: Any) -> Array:
+    """The reverse of `Engine.array`."""
+    return values if isinstance(values, np.ndarray) else values.detach().cpu().double().numpy()
+
+
 def aligned_zeros(count: int) -> Array:
     """Zeros that start on a cache line, so that no load of four numbers straddles two."""
     spare = np.zeros(count + 8)
@@ -103,10 +121,10 @@ def aligned_zeros(count: int) -> Array:
 
 
 def solve_error(
-    time: float, state: Array, sizes: Array, out_of_steps: bool, fixed: bool
+    time: float, state: Array, sizes: Array, out_of_steps: bool, solver: Solver, engine: str
 ) -> SolveError:
     """Say when a solve failed, why, and what to do about it."""
-    largest = float(np.max(np.abs(state)))
+    largest, fixed = float(np.max(np.abs(state))), bool(solver.step)
     if out_of_steps and largest < 1e3 * sizes.max():
         cause = "The fixed step is too small" if fixed else "The equations are probably stiff"
         return SolveError(

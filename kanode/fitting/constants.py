@@ -141,6 +141,6 @@ def try_exact_starts(
         freed = sum(np.isfinite(each[0]).sum() for each in survey.states)
         if survey.count * np.log(after / before) < freed * np.log(survey.count):
             model.set_vector(held.get_vector())
-            model.starts = held.starts
+            model.result = held.result
             return trusting, held_paths
     return survey, paths

@@ -16,7 +16,7 @@ from kanode.fitting.network import ATTEMPTS, SOLVER, fit_network, optimiser
 from kanode.fitting.polish import cautions_for, join_segments, standard_errors
 from kanode.fitting.start import first_model
 from kanode.fitting.survey import Survey, survey_of
-from kanode.model.findings import Findings, time_notes
+from kanode.model.findings import time_notes
 from kanode.model.ode_model import ODEModel
 from kanode.model.ranges import range_of
 from kanode.training.linearised import one_thread
@@ -98,9 +98,10 @@ def fit(
             guess = paths if paths and survey is whole else whole.paths
             prepared = exact_starts is None and all((run.y[0] == 0).any() for run in runs)
             whole = _finish_physics(model, whole, guess, prepared)
-    model.findings.r2 = simulated_r_squared(model, runs)
-    model.findings.cautions = cautions_for(model, "network" if learned else "formula")
-    model.findings.notes |= time_notes(runs) | {"exact_starts": whole.exact_starts}
+    notes = {**model.findings.notes, **time_notes(runs), "exact_starts": whole.exact_starts}
+    model.result = model.result.with_findings(r2=simulated_r_squared(model, runs), notes=notes)
+    cautions = cautions_for(model, "network" if learned else "formula")
+    model.result = model.result.with_findings(cautions=cautions)
     return model
 
 
@@ -114,7 +115,7 @@ def _with_network(
     if survey is not whole:
         polish = optimiser(ridge * survey.count / whole.count, epochs=8)
         join_segments(model, whole, whole.paths, polish, SOLVER, prior)
-    model.findings = Findings(notes={"ridge": ridge})
+    model.result = model.result.with_findings(notes={"ridge": ridge})
     return model
 
 
@@ -123,7 +124,7 @@ def _finish_physics(model: ODEModel, whole: Survey, paths: list[Array], prepared
     whole, paths = finish_constants(model, whole, paths)
     if prepared:
         whole, paths = try_exact_starts(model, whole, paths)
-    model.findings = Findings(standard_errors=standard_errors(model, whole, paths))
+    model.result = model.result.with_findings(standard_errors=standard_errors(model, whole, paths))
     return whole
 
 

@@ -11,9 +11,9 @@ from kanode.errors import SolveError
 from kanode.fitting.noise import independent_share
 from kanode.fitting.survey import Survey
 from kanode.model.ode_model import ODEModel
+from kanode.training.descent import minimise
 from kanode.training.levenberg_marquardt import LevenbergMarquardt
 from kanode.training.linearised import NormalEquations, one_thread
-from kanode.training.loop import minimise
 from kanode.training.objective import Objective
 
 PRECISE = Solver(rtol=1e-9, atol=1e-11, max_steps=20_000)

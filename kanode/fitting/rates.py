@@ -5,7 +5,6 @@ from collections.abc import Callable
 import numpy as np
 
 from kanode.data.trajectory import Array, Trajectory
-from kanode.dynamics.inputs import input_cubics
 from kanode.model.ode_model import ODEModel
 
 
@@ -18,4 +17,4 @@ def rates_along(model: ODEModel, runs: list[Trajectory]) -> Callable[[list[Array
 
 def inputs_at_rows(model: ODEModel, runs: list[Trajectory]) -> Array:
     """The inputs of all the runs, end to end, with their gaps filled as the solver fills them."""
-    return np.vstack([input_cubics(run.t, model.columns(run)[1])[..., 0] for run in runs])
+    return np.vstack([model.input_cubics(run.t, model.columns(run)[1])[..., 0] for run in runs])

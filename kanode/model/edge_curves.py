@@ -35,6 +35,7 @@ class Curve(NamedTuple):
     x: Array  # Ascending over the source's range, and closest together where the data are.
     y: Array
     importance: float  # How far the outputs move, as an RMS, if the edge is held at its mean.
+    multiplied: bool = False  # Whether it is a factor of its target's product.
 
 
 @torch.no_grad()
@@ -51,12 +52,15 @@ def edge_curves(model: ODEModel, data: Data) -> list[Curve]:
         values = network.layers[depth].edges(nodes[depth].new_tensor(points)).cpu().numpy()
         if model.scaling and depth == 0:
             points = points * model.scaling.spread + model.scaling.shift
-        if model.scaling and depth == len(names) - 2:
-            values = values * model.scaling.rate[:, None]
+        factors = network.multiply[depth] if network.multiply[depth] > 1 else 0
+        if model.scaling and depth == len(names) - 2:  # A product takes its unit only once.
+            values[..., :1] *= model.scaling.rate[:, None]
+            values[..., max(1, factors) :] *= model.scaling.rate[:, None]
         importance = _importance(network, depth, nodes[depth])
         for (i, source), (j, target) in product(enumerate(sources), enumerate(targets)):
             x, y = points[:, i], values[:, j, i]
-            curves.append(Curve(depth, i, j, source, target, x, y, float(importance[j, i])))
+            role = float(importance[j, i]), i < factors
+            curves.append(Curve(depth, i, j, source, target, x, y, *role))
     return curves
 
 
@@ -77,11 +81,13 @@ def _points_along(values: Array) -> Array:
 def _importance(network: KAN, depth: int, x: Tensor) -> Tensor:
     rows = np.random.default_rng(0).permutation(len(x))[:MOST_ROWS]
     carried = network.layers[depth].edges(x[rows])
-    sums, varying = carried.sum(-1), carried - carried.mean(0)
-    rest = torch.nn.Sequential(*network.layers[depth + 1 :])
-    outputs, importance = rest(sums), torch.empty_like(carried[0])
-    for target in range(sums.shape[1]):
-        held = sums.repeat(x.shape[1], 1, 1)  # One copy for each source.
-        held[..., target] -= varying[:, target].T
+    layer, rest = network.layers[depth], torch.nn.Sequential(*network.layers[depth + 1 :])
+    nodes, sources = layer.combined(carried), torch.arange(x.shape[1])
+    outputs, importance = rest(nodes), torch.empty_like(carried[0])
+    for target in range(nodes.shape[1]):
+        edges = carried[:, target].repeat(len(sources), 1, 1)  # One copy for each source.
+        edges[sources, :, sources] = carried[:, target].mean(0)[:, None]
+        held = nodes.repeat(len(sources), 1, 1)
+        held[..., target] = layer.combined(edges)
         importance[target] = (rest(held) - outputs).square().mean((1, 2)).sqrt()
     return importance

@@ -1,5 +1,6 @@
 """What fitting found out about a model. It is saved with the model."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -11,7 +12,7 @@ lazy from kanode.dynamics.formula import from_tree, to_tree
 _FORMULA_FIELDS = ("equations", "before_refit")
 
 
-@dataclass
+@dataclass(frozen=True)
 class Candidate:
     """One formula on the front of size against error."""
 
@@ -23,16 +24,22 @@ class Candidate:
     chosen: bool = False
 
 
-@dataclass
+@dataclass(frozen=True)
 class Findings:
     """Scores are R² from a full simulation of the data, averaged over the measured states."""
 
     r2: float | None = None
     network_r2: float | None = None  # For a formula, the score of the network that it came from.
-    standard_errors: dict[str, float] = field(default_factory=dict)
+    standard_errors: Mapping[str, float] = frozendict()
     front: list[Candidate] = field(default_factory=list)
     cautions: list[str] = field(default_factory=list)  # Sentences that a user should read.
-    notes: dict[str, Any] = field(default_factory=dict)  # Anything else that JSON can hold.
+    notes: Mapping[str, Any] = frozendict()  # Anything else that JSON can hold.
+    no_law: str = ""  # If `find_formula` found no law, the reason.
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if isinstance(value, dict):
+                object.__setattr__(self, name, frozendict(value))
 
     @property
     def time_span(self) -> tuple[float, float] | None:

@@ -1,7 +1,10 @@
 """A differential equation that can be trained, simulated, read and saved."""
 
+import copy
 import textwrap
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -11,28 +14,26 @@ lazy import sympy
 lazy from sympy import Expr
 
 from kanode.data.trajectory import Array, Trajectory, as_array, as_columns, as_times, numbered
-from kanode.dynamics.algebra import TorchAlgebra
+from kanode.dynamics.algebra import TorchAlgebra, like_parameters
 from kanode.dynamics.field import Field, Known
-from kanode.dynamics.inputs import input_cubics
-from kanode.engines.choice import can_compile, engine_for
-from kanode.engines.seam import Segments, Solver
+from kanode.dynamics.variables import meanings_of
+from kanode.engines.choice import EngineChoice, choose_engine
+from kanode.engines.seam import Solver
 from kanode.errors import KanodeError
 from kanode.files import PathLike
 from kanode.model import saving
 from kanode.model.findings import Candidate, Findings
+from kanode.model.labels import in_order, labels_of, match_by_position
 from kanode.model.ranges import (
     MOST_SEPARATE_RANGES,
     digits_to_print,
-    typical_sizes,
     warn_if_other_times,
     warn_if_outside,
 )
+from kanode.model.result import FitResult
+from kanode.model.simulation import simulation
 from kanode.records import Record, read_record, write_record
 lazy from kanode.dynamics.formula import format_formula, quoted
-
-# A simulation runs once, so it can afford more accuracy and more steps than an epoch can.
-COMPILED_SIMULATION = Solver(rtol=1e-10, atol=1e-12, max_steps=500_000)
-TORCH_SIMULATION = Solver(rtol=1e-8, atol=1e-10)
 
 
 class ODEModel(Field):
@@ -48,7 +49,11 @@ class ODEModel(Field):
             that the data lack is hidden.
         input_names: The measured inputs.
         learned: The states whose rates the network adds to. The default is all.
+        arguments: What the network sees, by name, in place of all the states and inputs. On a
+            grid that may include derivatives: ``["u", "u_x", "u_xx"]``.
         time_dependent: Whether the network sees the time.
+        interpolate: How inputs go from one sample to the next: "held" until the next, "smooth",
+            or "auto", which holds only the switches between level stretches. Or a dict, by input.
         grid: A `Grid`, which makes each state a field. The columns of the data are then the
             points of the first field, then those of the second, and so on.
         complex_states: Whether the states are complex. The network sees all the real parts and
@@ -56,16 +61,37 @@ class ODEModel(Field):
         scaling: The units that the network works in. `fit` sets them from the data.
 
     Attributes:
-        starts: After training, the first state of each run, with missing values estimated.
-        findings: Scores, standard errors and cautions from `fit` and `find_formula`.
+        result: What the last successful fit found. It never changes, and only a fit replaces it.
     """
 
-    def __init__(self, network: nn.Module | None = None, **options: Any) -> None:
-        super().__init__(network, **options)
-        self.starts: Array | None = None
-        self.seen: Array | None = None  # The range of each real state, then each input.
-        self.hidden: list[str] = []
-        self.findings = Findings()
+    result = FitResult()
+
+    @property
+    def starts(self) -> Array | None:
+        """After training, the first state of each run, with missing values estimated."""
+        return self.result.starts
+
+    @property
+    def seen(self) -> Array | None:
+        """The range of each real state in the training data, and then of each input."""
+        return self.result.seen
+
+    @property
+    def hidden(self) -> list[str]:
+        """The states that the training data lacked."""
+        return list(self.result.hidden)
+
+    @property
+    def findings(self) -> Findings:
+        """Scores, standard errors and cautions from `fit` and `find_formula`."""
+        return self.result.findings
+
+    def engine(self, solver: Solver | None = None) -> EngineChoice:
+        """Which engine solves the model as it stands, and why.
+
+        The compiled one is far faster, but takes only what it can compute just as torch would.
+        """
+        return choose_engine(self, solver or Solver())
 
     def simulate(
         self,
@@ -76,10 +102,14 @@ class ODEModel(Field):
     ) -> Array:
         """The states at the times `t`, starting from `u0` at ``t[0]``: shape (times, states).
 
-        `inputs` has one row for each time. If `u0` leaves out the hidden states, they start as
-        they did in the first run of the training data, and are left out of the result too.
+        `inputs` has one row for each time. A Series, DataFrame or dict is read by its names; the
+        result is always in the order of `names`. If `u0` leaves out the hidden states, they start
+        as they did in the first run of the training data, and are left out of the result too. For
+        another run, `estimate_start` finds them.
         """
-        times, given = as_times(t), np.ravel(as_array(u0, "u0"))
+        if not self.names:  # A foreign network does not say how wide it is.
+            return self._sized_for(u0).simulate(u0, t, inputs, solver)
+        times, given = as_times(t), self._given_start(u0)
         start, drives = self._whole_start(given), self._input_table(inputs, len(times))
         states = self.solve(start, times, drives, solver)
         if self.uses_time:
@@ -90,25 +120,21 @@ class ODEModel(Field):
 
     def solve(self, start: Array, t: Array, inputs: Array, solver: Solver | None = None) -> Array:
         """`simulate` for arrays that are known to be whole and well formed, with no warnings."""
-        starts = self.to_real(start)[None]
-        scale = starts if self.seen is None else np.vstack([starts, self.seen[:, : starts.size]])
-        bounds = np.array([0, len(t)])
-        segments = Segments(t, input_cubics(t, inputs), bounds, typical_sizes(scale, self.cells))
-        solver = solver or (COMPILED_SIMULATION if can_compile(self) else TORCH_SIMULATION)
-        states = engine_for(self, segments, solver).trajectories(self.get_vector(), starts)
-        return self.from_real(states)
+        return self.from_real(simulation(self, self.to_real(start), t, inputs, self.seen, solver))
 
     @torch.no_grad()
     def rate(self, u: ArrayLike, t: ArrayLike = 0.0, inputs: ArrayLike | None = None) -> Array:
         """du/dt at one state or many: NumPy in and out, of shape (..., states)."""
-        like = next(self.parameters(), torch.zeros((), dtype=torch.float64))
-        states = self.to_real(as_array(u, "u"))
+        like = like_parameters(self)
+        like = like if like.is_mps else like.new_zeros((), dtype=torch.float64)
+        by_name = self.names and not self.grid
+        states = self.to_real(in_order(u, self.names, "u", "u") if by_name else as_array(u, "u"))
         if self.names and states.shape[-1:] != (self.channels * self.cells,):
             raise KanodeError(f"The last axis of u must hold the states {self.names}.")
         if (inputs is None) == bool(self.input_names):
             raise KanodeError(f"The model's inputs are {self.input_names}; pass just those.")
-        drives = None if inputs is None else like.new_tensor(as_array(inputs, "inputs"))
-        rates = self(like.new_tensor(as_array(t, "t")), like.new_tensor(states), drives)
+        given = [] if inputs is None else [in_order(inputs, self.input_names, "inputs", "input")]
+        rates = self(torch.tensor(as_array(t, "t")), *map(like.new_tensor, [states, *given]))
         return self.from_real(rates.cpu().double().numpy())
 
     @torch.no_grad()
@@ -116,16 +142,30 @@ class ODEModel(Field):
         """The network's part of the rate, for rows of its arguments in the user's units."""
         if self.network is None:
             raise KanodeError("The model has no network.")
-        columns = list(next(self.network.parameters()).new_tensor(arguments).unbind(-1))
+        columns = list(like_parameters(self.network).new_tensor(arguments).unbind(-1))
         terms = self.learned_terms(TorchAlgebra(columns[0]), self.network, columns)
         return torch.stack(terms, dim=-1).cpu().double().numpy()
 
     @property
-    def constants(self) -> dict[str, float]:
-        """The constants of the formulas, at their present values."""
+    def constants(self) -> Mapping[str, float]:
+        """The constants of the formulas, at their present values. See `with_constants`."""
         if self.physics is None:
-            return {}
-        return dict(zip(self.physics.constant_names, self.physics.values.tolist(), strict=True))
+            return frozendict()
+        names, values = self.physics.constant_names, self.physics.values.tolist()
+        return frozendict(zip(names, values, strict=True))
+
+    def with_constants(self, values: Mapping[str, float]) -> Self:
+        """A copy in which these constants have other values. It has no findings."""
+        if strangers := sorted(set(values) - set(self.constants)):
+            raise KanodeError(f"{strangers[0]!r} is not among the constants {[*self.constants]}.")
+        vector = as_array([*{**self.constants, **values}.values()], "constants")
+        if vector.ndim != 1 or np.iscomplexobj(vector) or not np.isfinite(vector).all():
+            raise KanodeError(f"Each constant must be one real number; got {values}.")
+        other = copy.deepcopy(self)
+        if other.physics:
+            other.training_only([other.physics.values]).set_vector(vector)
+        other.result = replace(self.result, findings=Findings(notes=self.findings.notes))
+        return other
 
     @property
     def formulas(self) -> dict[str, Expr]:
@@ -138,7 +178,8 @@ class ODEModel(Field):
         values = {sympy.Symbol(name): sympy.Float(value) for name, value in self.constants.items()}
         known = {name: formula.xreplace(values) for name, formula in self.formulas.items()}
         equations = {name: known.get(name, sympy.Integer(0)) for name in self.names}
-        arguments = map(sympy.Symbol, self.names + self.input_names + ["t"] * self.time_dependent)
+        every = self.names + self.input_names + ["t"] * self.time_dependent
+        arguments = map(sympy.Symbol, self.arguments or every)
         learned = sympy.Function("learned")(*arguments)
         for name in self.names if self.learned is None else self.learned:
             equations[name] += 0 if self.network is None else learned
@@ -165,10 +206,22 @@ class ODEModel(Field):
         inputs = run.inputs
         if sorted(run.input_names) == sorted(self.input_names):
             inputs = inputs[:, [run.input_names.index(name) for name in self.input_names]]
-        elif not _match_by_position(run.input_names, self.input_names, "input"):
+        elif not match_by_position(run.input_names, self.input_names, "input"):
             raise KanodeError(
                 f"The data's inputs are {run.input_names}, but the model's are {self.input_names}."
             )
+        if run.grid and self.grid:
+            if replace(run.grid, order=None) != replace(self.grid, order=None):
+                raise KanodeError(f"The data are on {run.grid}, but the model is on {self.grid}.")
+            if set(run.names) <= set(self.names):
+                fields = np.full((len(run), len(self.names), self.cells), np.nan, run.y.dtype)
+                order = [self.names.index(name) for name in run.names]
+                fields[:, order] = run.y.reshape(len(run), -1, self.cells)
+                return fields.reshape(len(run), -1), inputs
+        elif run.grid and len(self.names) == run.y.shape[1]:
+            return run.y, inputs  # Each point is a state of its own.
+        elif run.grid:
+            raise KanodeError("The data are fields, so the model needs grid= too.")
         if self.grid is None and set(run.names) <= set(self.names):
             states = np.full((len(run), len(self.names)), np.nan, dtype=run.y.dtype)
             states[:, [self.names.index(name) for name in run.names]] = run.y
@@ -178,25 +231,31 @@ class ODEModel(Field):
                 f"The data have {run.y.shape[1]} columns, but {self.names} on {self.cells} "
                 f"points need {len(self.names) * self.cells}."
             )
-        if self.grid is None and not _match_by_position(run.names, self.names, "u"):
+        if self.grid is None and not match_by_position(run.names, self.names, "u"):
             raise KanodeError(f"The data's states are {run.names}, but the model's {self.names}.")
         return run.y, inputs
 
+    def named_for(self, runs: list[Trajectory]) -> Self:
+        """The model or, if it has no names yet, a view of it with the data's names."""
+        if self.named:
+            return self
+        view, first = copy.copy(self), runs[0]
+        count = first.y.shape[1] // self.cells
+        has_names = len(first.names) == count and bool(first.grid) == bool(self.grid)
+        view.names = list(first.names) if has_names else numbered("u", count)
+        view.input_names, view.named = list(first.input_names), True
+        view.complex_states |= any(np.iscomplexobj(run.y) for run in runs)
+        if self.arguments:  # They keep their meanings under the new names.
+            spelled = {
+                m: name for name, m in meanings_of(view.names, view.input_names, self.grid).items()
+            }
+            view.arguments = [spelled.get(m, "") for m in self.argument_meanings]
+        view.check_shape()
+        return view
+
     def adopt(self, runs: list[Trajectory]) -> None:
         """Take the names of the states and inputs from the data, unless the model has its own."""
-        if self.named:
-            return
-        first, old = runs[0], (self.names, self.input_names, self.complex_states)
-        count = first.y.shape[1] // self.cells
-        self.names = numbered("u", count) if self.grid else list(first.names)
-        self.input_names = list(first.input_names)
-        self.complex_states |= any(np.iscomplexobj(run.y) for run in runs)
-        try:
-            self.check_shape()
-        except KanodeError:
-            self.names, self.input_names, self.complex_states = old
-            raise
-        self.named = True
+        vars(self).update(vars(self.named_for(runs)))
 
     def save(self, path: PathLike) -> None:
         """Write the model as safetensors. An existing file is replaced whole or not at all."""
@@ -212,11 +271,23 @@ class ODEModel(Field):
     def _measured(self) -> Array:
         return np.repeat([name not in self.hidden for name in self.names], self.cells)
 
+    def _sized_for(self, u0: Any) -> Self:
+        view = copy.copy(self)
+        count = len(labels_of(u0)) or as_array(u0, "u0").size
+        view.names = numbered("u", max(1, count // self.cells))
+        return view
+
+    def _given_start(self, u0: Any) -> Array:
+        labels = labels_of(u0)
+        if not labels:
+            return np.ravel(as_array(u0, "u0"))
+        whole = set(self.hidden) <= set(labels)
+        names = [name for name in self.names if whole or name not in self.hidden]
+        return np.moveaxis(in_order(u0, names, "u0", "u"), -1, 0).ravel()
+
     def _whole_start(self, given: Array) -> Array:
         if not np.isfinite(given).all():
             raise KanodeError("u0 must be finite. model.starts has estimates for missing values.")
-        if not self.names:  # A foreign network does not say how wide it is.
-            self.names = numbered("u", len(given) // self.cells)
         measured = self._measured()
         if len(given) == len(measured):
             return given
@@ -227,8 +298,8 @@ class ODEModel(Field):
         return start
 
     def _input_table(self, inputs: ArrayLike | None, rows: int) -> Array:
-        if set(getattr(inputs, "columns", [None])) == set(self.input_names):
-            inputs = inputs[self.input_names]  # type: ignore[index, call-overload]
+        if labels_of(inputs) and self.input_names:
+            inputs = in_order(inputs, self.input_names, "inputs", "input")
         table = np.empty((rows, 0)) if inputs is None else as_columns(inputs, "inputs", rows)
         if table.shape[1] != len(self.input_names):
             raise KanodeError(
@@ -244,11 +315,6 @@ class ODEModel(Field):
         else:
             values = np.hstack([real, inputs])
             warn_if_outside(seen, t, values, names + self.input_names, pooled=False)
-
-
-def _match_by_position(these: list[str], those: list[str], prefix: str) -> bool:
-    """Columns of the same number match by position if either side has only default names."""
-    return len(these) == len(those) and numbered(prefix, len(these)) in (these, those)
 
 
 def load(path: PathLike, network: nn.Module | None = None, known: Known | None = None) -> ODEModel:

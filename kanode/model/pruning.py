@@ -1,6 +1,7 @@
 """Prune the KAN inside a model."""
 
 from copy import deepcopy
+from dataclasses import replace
 
 from kanode.data.trajectory import Data
 from kanode.model.arguments import in_network_units, kan_of, network_arguments
@@ -27,5 +28,6 @@ def prune(model: ODEModel, data: Data, threshold: float = 1e-2, rule: str = "eit
     smaller = deepcopy(model)
     smaller.network = pruned(network, x, threshold, rule)
     if smaller.network.widths != network.widths:
-        smaller.findings = Findings()  # The scores belong to the larger network.
+        # The scores belong to the larger network.
+        smaller.result = replace(model.result, findings=Findings())
     return smaller

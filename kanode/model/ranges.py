@@ -5,6 +5,7 @@ import warnings
 import numpy as np
 
 from kanode.data.trajectory import Array
+from kanode.dynamics.field import Field
 from kanode.errors import ExtrapolationWarning
 
 MOST_SEPARATE_RANGES = 32  # More states than this are taken to be samples of one field.
@@ -15,16 +16,21 @@ def range_of(values: Array) -> Array:
     return np.stack([np.fmin.reduce(values), np.fmax.reduce(values)])
 
 
-def typical_sizes(values: Array, cells: int = 1) -> Array:
+def pooled_cells(field: Field) -> int:
+    """How many neighbouring columns are samples of one quantity, and so share a size."""
+    is_a_wide_network = field.physics is None and field.channels > MOST_SEPARATE_RANGES
+    return field.channels if is_a_wide_network and not field.grid else field.cells
+
+
+def typical_sizes(values: Array, cells: int = 1, otherwise: Array | None = None) -> Array:
     """The largest size in each column, or in each field of `cells` columns.
 
-    One that is zero or unmeasured borrows from the others.
+    One that is zero or unmeasured takes `otherwise`, or else the smallest of the others.
     """
     sizes = np.nan_to_num(np.fmax.reduce(np.abs(values)))
-    if cells == 1 and len(sizes) > MOST_SEPARATE_RANGES:
-        cells = len(sizes)
     sizes = sizes.reshape(-1, cells).max(axis=1).repeat(cells)
-    return np.where(sizes > 1e-13 * sizes.max(), sizes, sizes.max() or 1.0)
+    least = sizes[sizes > 0].min() if sizes.any() else 1.0
+    return np.where(sizes > 0, sizes, least if otherwise is None else otherwise)
 
 
 def digits_to_print(seen: Array | None) -> int:
@@ -41,8 +47,10 @@ def warn_if_outside(seen: Array, t: Array, values: Array, names: list[str], pool
     if pooled:
         seen = np.broadcast_to(range_of(seen.reshape(-1, 1)), seen.shape)
     low, high = seen
-    margin = np.where(high > low, high - low, typical_sizes(seen)) / 2
-    for row, column in np.argwhere((values < low - margin) | (values > high + margin))[:1]:
+    sizes = typical_sizes(seen, otherwise=typical_sizes(seen).max())
+    margin = np.where(high > low, high - low, sizes) / 2
+    if (outside := (values < low - margin) | (values > high + margin)).any():
+        row, column = np.argwhere(outside)[0]
         warnings.warn(
             f"This simulation extrapolates: {names[column]} is {values[row, column]:.3g} at "
             f"t = {t[row]:.6g}, but the data ran from {low[column]:.3g} to {high[column]:.3g}.",

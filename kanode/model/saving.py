@@ -1,4 +1,4 @@
-"""A model as a record of arrays and JSON, and back. This fixes format version 1."""
+"""A model as a record of arrays and JSON, and back. This fixes the format."""
 
 from dataclasses import asdict
 from itertools import pairwise
@@ -11,16 +11,31 @@ from kanode.data.grid import Grid
 from kanode.dynamics.field import Known, Scaling
 from kanode.errors import KanodeError
 from kanode.model.findings import Findings, as_trees, from_trees
+from kanode.model.result import FitResult, RunKey
 from kanode.networks.kan import KAN
 from kanode.networks.mlp import MLP
+from kanode.networks.writing import own_obstacle
 from kanode.records import Record
 
 _NETWORKS: dict[str, Any] = {"KAN": KAN, "MLP": MLP}
-_OPTIONS = ("names", "input_names", "learned", "time_dependent", "complex_states")
+_OPTIONS = (
+    "names",
+    "input_names",
+    "learned",
+    "time_dependent",
+    "complex_states",
+    "arguments",
+    "interpolate",
+)
 _WEIGHTS = "weights/"
 
 
 def to_record(model: Any) -> Record:
+    if change := own_obstacle(model):
+        raise KanodeError(
+            f"The model {change}, which is code and cannot be saved. Put that code in its network "
+            "or its known term, or keep the weights alone with model.state_dict()."
+        )
     arrays = {_WEIGHTS + name: each.cpu().numpy() for name, each in model.state_dict().items()}
     if model.scaling:
         arrays |= model.scaling._asdict()
@@ -30,7 +45,7 @@ def to_record(model: Any) -> Record:
         arrays["starts"] = model.to_real(model.starts)
 
     network = None
-    if type(model.network) in _NETWORKS.values():
+    if _follows_from_settings(model.network):
         network = {"kind": type(model.network).__name__, "settings": model.network.settings}
     elif model.network is not None:
         network = {"kind": "foreign"}
@@ -43,9 +58,25 @@ def to_record(model: Any) -> Record:
         "grid": asdict(model.grid) if model.grid else None,
         "named": model.named,
         "hidden": model.hidden,
+        "runs": model.result.runs,
         "findings": model.findings.to_json(),
     }
     return Record(arrays, {"model": details})
+
+
+def _follows_from_settings(network: Any) -> bool:
+    """Whether it is one of our networks as it was built. An edited one is the user's own code."""
+    if type(network) not in _NETWORKS.values() or any(map(own_obstacle, network.modules())):
+        return False
+
+    def form(each: nn.Module) -> list[Any]:
+        shapes = [(name, weight.shape) for name, weight in each.named_parameters()]
+        return shapes + [getattr(part, "basis", None) for part in each.modules()]
+
+    try:
+        return form(type(network)(**network.settings)) == form(network)
+    except KanodeError:
+        return False
 
 
 def from_record(
@@ -90,10 +121,14 @@ def _rebuild(model_class: Any, record: Record, network: nn.Module | None, known:
     model.load_state_dict(
         {name.removeprefix(_WEIGHTS): torch.tensor(array) for name, array in weights.items()}
     )
-    model.named, model.hidden = saved["named"], saved["hidden"]
-    model.seen = arrays.get("seen")
-    model.starts = model.from_real(arrays["starts"]) if "starts" in arrays else None
-    model.findings = Findings.from_json(saved["findings"])
+    model.named = saved["named"]
+    model.result = FitResult(
+        starts=model.from_real(arrays["starts"]) if "starts" in arrays else None,
+        runs=tuple(RunKey(*key) for key in saved.get("runs", ())),  # Version 1 did not say.
+        seen=arrays.get("seen"),
+        hidden=tuple(saved["hidden"]),
+        findings=Findings.from_json(saved["findings"]),
+    )
     return model
 
 

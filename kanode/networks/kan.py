@@ -1,7 +1,8 @@
-"""Kolmogorov-Arnold networks: edges bend, nodes add (Eqs. 2-5 of the paper)."""
+"""Kolmogorov-Arnold networks: edges bend, and nodes add (Eqs. 2-5 of the paper) or multiply."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from functools import partial, reduce
 from itertools import pairwise
 from typing import Any
 
@@ -10,9 +11,10 @@ from numpy.typing import ArrayLike
 from torch import Tensor, nn
 from torch.nn.functional import silu as swish
 
-from kanode.errors import check_choice, check_count
+from kanode.errors import KanodeError, check_choice, check_count
 from kanode.networks.bases import NORMALISERS, SHARPNESS, bsplines, gaussians
 from kanode.networks.weights import checked_widths, glorot, layer_scales, seeded
+from kanode.networks.writing import LayerAlgebra, Value, writes_itself
 
 
 @dataclass(frozen=True)
@@ -44,27 +46,63 @@ class EdgeBasis:
         return self.on_grid(NORMALISERS[self.normaliser](x))
 
 
+@writes_itself("forward", "edges", "combined")
 class KANLayer(nn.Module):
-    """A matrix of learned curves. Each is a sum of basis functions plus a multiple of Swish."""
+    """A matrix of learned curves. Each is a sum of basis functions plus a multiple of Swish.
+
+    Each node multiplies its edges from the first `multiply` inputs, and adds the rest (LeanKAN).
+    """
 
     def __init__(
-        self, inputs: int, outputs: int, basis: EdgeBasis, scale: float, generator: torch.Generator
+        self,
+        inputs: int,
+        outputs: int,
+        basis: EdgeBasis,
+        scale: float,
+        generator: torch.Generator,
+        multiply: int = 0,
     ) -> None:
         super().__init__()
-        self.basis = basis
+        self.basis, self.multiply = basis, multiply
         self.basis_weight = glorot((outputs, inputs, basis.size), scale, generator)
         self.swish_weight = glorot((outputs, inputs), scale, generator)
 
     def forward(self, x: Tensor) -> Tensor:
+        if self.multiply > 1:
+            return self.combined(self.edges(x))
         bumps = self.basis(x).flatten(-2) @ self.basis_weight.flatten(1).T
         return bumps + swish(x) @ self.swish_weight.T
 
+    def combined(self, edges: Tensor) -> Tensor:
+        """The nodes, from what their edges carry."""
+        factors = max(1, self.multiply)
+        return edges[..., :factors].prod(-1) + edges[..., factors:].sum(-1)
+
+    def write(self, algebra: LayerAlgebra, x: list[Value]) -> list[Value]:
+        """`forward`, for the compiled engine."""
+        if self.multiply <= 1:
+            return algebra.edge_sums(self, slice(None), x)
+        factors = [algebra.edge_sums(self, slice(i, i + 1), x) for i in range(self.multiply)]
+        product = reduce(partial(algebra.pairwise, "mul"), factors)
+        if self.multiply == len(x):
+            return product
+        rest = algebra.edge_sums(self, slice(self.multiply, None), x)
+        return algebra.pairwise("add", product, rest)
+
+    def unusual_setting(self) -> str | None:
+        if type(self.basis) is not EdgeBasis or self.basis.normaliser not in ("tanh", "softsign"):
+            return "has a basis of its own"
+        if not {"basis_weight", "swish_weight"} <= self._parameters.keys():
+            return "has weights that are not parameters"
+        return None
+
     def edges(self, x: Tensor) -> Tensor:
-        """What each edge carries, before the nodes add it up: shape (..., outputs, inputs)."""
+        """What each edge carries, before the nodes combine it: shape (..., outputs, inputs)."""
         bumps = torch.einsum("...ik,oik->...oi", self.basis(x), self.basis_weight)
         return bumps + swish(x)[..., None, :] * self.swish_weight
 
 
+@writes_itself("forward")
 class KAN(nn.Module):
     """A Kolmogorov-Arnold network, in float64.
 
@@ -74,8 +112,10 @@ class KAN(nn.Module):
         basis: "rbf" for a Gaussian on each grid point, or "bspline" for cubic B-splines.
         normaliser: "tanh" or "softsign". It maps an edge's input onto the grid.
         rbf_width: "scripts" for exp(-(r/h)²), as the authors ran it, or "paper" for Eq. 5.
+        multiply: For each layer, how many of its inputs have their edges multiplied; the rest are
+            added. With ``[0, 2]`` each output is a product of two edges plus a sum of the others.
         init_scale: Multiplies the Glorot start weights. The default starts an ODE near rest: it
-            is 1e-5, as in the paper, but in a deeper network only the last layer is small.
+            is 1e-5, as in the paper, but with more layers or with products only the last is small.
         seed: Fixes the start weights.
     """
 
@@ -87,26 +127,39 @@ class KAN(nn.Module):
         basis: str = "rbf",
         normaliser: str = "tanh",
         rbf_width: str = "scripts",
+        multiply: Sequence[int] | None = None,
         init_scale: float | None = None,
         seed: int = 0,
     ) -> None:
         super().__init__()
         self.widths = checked_widths(widths)
         self.basis = EdgeBasis(grid, basis, normaliser, rbf_width)
-        generator, scales = seeded(seed), layer_scales(init_scale, len(self.widths) - 1)
+        factors, generator = _checked_factors(multiply, self.widths), seeded(seed)
+        scales = layer_scales(init_scale, len(factors), products=max(factors) > 1)
         self.layers: Any = nn.ModuleList(
-            KANLayer(inputs, outputs, self.basis, scale, generator)
-            for (inputs, outputs), scale in zip(pairwise(self.widths), scales, strict=True)
+            KANLayer(*shape, self.basis, scale, generator, count)
+            for shape, scale, count in zip(pairwise(self.widths), scales, factors, strict=True)
         )
+
+    @property
+    def multiply(self) -> list[int]:
+        return [getattr(layer, "multiply", 0) for layer in self.layers]
 
     @property
     def settings(self) -> dict[str, Any]:
         """The arguments that build a network of this shape."""
-        return {"widths": self.widths, **asdict(self.basis), "grid": int(self.basis.grid)}
+        settings = {"widths": self.widths, **asdict(self.basis), "grid": int(self.basis.grid)}
+        return settings | ({"multiply": self.multiply} if any(self.multiply) else {})
 
     def forward(self, x: Tensor) -> Tensor:
         for layer in self.layers:
             x = layer(x)
+        return x
+
+    def write(self, algebra: LayerAlgebra, x: list[Value]) -> list[Value]:
+        """`forward`, for the compiled engine."""
+        for layer in self.layers:
+            x = layer.write(algebra, x)
         return x
 
     def nodes(self, x: Tensor) -> list[Tensor]:
@@ -120,7 +173,7 @@ class KAN(nn.Module):
         """The curve on the edge from node `source` to node `target` of a layer, at the points x."""
         weights = self.layers[layer]
         points = torch.as_tensor(x, dtype=torch.float64).to(weights.swish_weight)
-        bumps = self.basis(points) @ weights.basis_weight[target, source]
+        bumps = weights.basis(points) @ weights.basis_weight[target, source]
         return bumps + swish(points) * weights.swish_weight[target, source]
 
     @torch.no_grad()
@@ -139,3 +192,17 @@ class KAN(nn.Module):
             new.basis_weight.copy_(old.basis_weight.to(old_to_new) @ old_to_new.T)
             new.swish_weight.copy_(old.swish_weight)
         return fine.to(self.layers[0].swish_weight)
+
+
+def _checked_factors(multiply: Sequence[int] | None, widths: list[int]) -> list[int]:
+    if multiply is None:
+        return [0] * (len(widths) - 1)
+    if not hasattr(multiply, "__len__") or len(multiply) != len(widths) - 1:
+        raise KanodeError(
+            f"multiply needs a count for each of the {len(widths) - 1} layers; got {multiply!r}."
+        )
+    for count, inputs in zip(multiply, widths, strict=False):
+        check_count("Each count in multiply", count, least=0)
+        if count > inputs:
+            raise KanodeError(f"multiply asks for {count} inputs of a layer that has {inputs}.")
+    return [int(count) for count in multiply]

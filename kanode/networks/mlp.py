@@ -7,23 +7,35 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from kanode.errors import check_choice
 from kanode.networks.weights import checked_widths, glorot, layer_scales, seeded
+from kanode.networks.writing import LayerAlgebra, Value, writes_itself
+
+ACTIVATIONS: dict[str, Any] = {"tanh": torch.tanh, "swish": nn.functional.silu}
 
 
+@writes_itself("forward")
 class MLP(nn.Module):
-    """Dense layers with tanh between them, in float64.
+    """Dense layers with an activation between them, in float64.
 
     Args:
         widths: The nodes in each layer, such as ``[2, 50, 2]``.
+        activation: "tanh", as in the paper, or "swish", which every edge of a KAN has too.
         init_scale: Multiplies the Glorot start weights, as in `KAN`. Biases start at zero.
         seed: Fixes the start weights.
     """
 
     def __init__(
-        self, widths: Sequence[int], *, init_scale: float | None = None, seed: int = 0
+        self,
+        widths: Sequence[int],
+        *,
+        activation: str = "tanh",
+        init_scale: float | None = None,
+        seed: int = 0,
     ) -> None:
         super().__init__()
-        self.widths = checked_widths(widths)
+        check_choice("activation", activation, ACTIVATIONS)
+        self.widths, self.activation = checked_widths(widths), activation
         generator, scales = seeded(seed), layer_scales(init_scale, len(self.widths) - 1)
         self.weights = nn.ParameterList(
             glorot((outputs, inputs), scale, generator)
@@ -36,9 +48,19 @@ class MLP(nn.Module):
     @property
     def settings(self) -> dict[str, Any]:
         """The arguments that build a network of this shape."""
-        return {"widths": self.widths}
+        other = {} if self.activation == "tanh" else {"activation": self.activation}
+        return {"widths": self.widths, **other}
 
     def forward(self, x: Tensor) -> Tensor:
         for depth, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
-            x = (torch.tanh(x) if depth else x) @ weight.T + bias
+            x = (ACTIVATIONS[self.activation](x) if depth else x) @ weight.T + bias
         return x
+
+    def write(self, algebra: LayerAlgebra, x: list[Value]) -> list[Value]:
+        """`forward`, for the compiled engine."""
+        for depth, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
+            x = algebra.dense(weight, bias, self.activation if depth else None, x)
+        return x
+
+    def unusual_setting(self) -> str | None:
+        return None if self.activation in ("tanh", "swish") else "has an activation of its own"

@@ -20,13 +20,14 @@ def glorot(shape: Sequence[int], scale: float, generator: torch.Generator) -> nn
     return nn.Parameter(scale * (6 / (fan_in + fan_out)) ** 0.5 * (2 * uniform - 1))
 
 
-def layer_scales(init_scale: float | None, layers: int) -> list[float]:
+def layer_scales(init_scale: float | None, layers: int, products: bool = False) -> list[float]:
     """The factor on each layer's Glorot weights. By default the network starts out near zero.
 
-    Two layers can both be tiny, as in the paper. Any more would leave no gradient to follow.
+    Two layers can both be tiny, as in the paper. More, or a product of tiny edges, would leave no
+    gradient to follow.
     """
     if init_scale is None:
-        return [1e-5] * layers if layers <= 2 else [0.5] * (layers - 1) + [1e-2]
+        return [1e-5] * layers if layers <= 2 and not products else [0.5] * (layers - 1) + [1e-2]
     check_positive("init_scale", init_scale, or_zero=True)
     return [init_scale] * layers
 

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from kanode.data.trajectory import Array, Data
 from kanode.model.edge_curves import Curve, edge_curves
 from kanode.model.ode_model import ODEModel
-from kanode.plots.style import INK, KAN_COLOUR, PAGE_WIDTH, PALE, blank, styled
+from kanode.plots.style import INK, KAN_COLOUR, PAGE_WIDTH, PALE, RED, blank, styled
 
 # Lengths are in inches.
 LARGEST_BOX, SMALLEST_BOX = 0.55, 0.26
@@ -30,8 +30,9 @@ def draw_network(model: ODEModel, data: Data) -> Figure:
     """The model's KAN, from its arguments at the bottom to its rates at the top.
 
     Each box holds one edge's curve over the range of the data, stretched to fill the box. The
-    darker it is, the more the rates change when that edge is held at its mean. A network with too
-    many edges for a row of boxes is drawn as one table of curves for each layer.
+    darker it is, the more the rates change when that edge is held at its mean. A node multiplies
+    the edges that are marked ×, and adds the rest. A network with too many edges for a row of
+    boxes is drawn as one table of curves for each layer.
     """
     figure = blank()
     ax = figure.add_axes((0, 0, 1, 1))
@@ -106,6 +107,15 @@ def _boxes(ax: Axes, layer: list[Curve], centres: Array, box: float, colour: str
     ax.add_collection(PolyCollection(frames, facecolors="white", edgecolors=PALE, zorder=2))
     lines = []
     for curve, centre in zip(layer, centres, strict=True):
+        if curve.multiplied:
+            mark = {
+                "boxstyle": "circle,pad=0.05",
+                "facecolor": "white",
+                "edgecolor": RED,
+                "lw": 0.7,
+            }
+            x, y = centre + box * np.array([-0.42, 0.42])
+            _text(ax, x, y, "×", box, ha="center", color=RED, size=min(8, 24 * box), bbox=mark)
         points = np.column_stack([curve.x, curve.y])
         middle, span = (points.min(axis=0) + points.max(axis=0)) / 2, np.ptp(points, axis=0)
         lines.append(centre + 0.8 * box * (points - middle) / np.where(span > 0, span, 1))

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise, product
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from kanode.dynamics.formula import format_formula
 from kanode.errors import KanodeError, check_positive
 from kanode.model.arguments import argument_names, kan_of
 from kanode.model.edge_curves import Curve, edge_curves
+from kanode.model.findings import Findings
 from kanode.model.ode_model import ODEModel
 from kanode.symbolic.pysr import PySR
 from kanode.symbolic.sparse import sparse_front
@@ -92,20 +94,22 @@ def symbolic_kan(model: ODEModel, edges: Sequence[Edge]) -> ODEModel:
         constants=model.constants,
         names=model.names,
         input_names=model.input_names,
+        interpolate=model.interpolate,
         grid=model.grid,
     )
-    symbolic.starts, symbolic.seen, symbolic.hidden = model.starts, model.seen, list(model.hidden)
+    symbolic.result = replace(model.result, findings=Findings())
     return symbolic
 
 
 def _composed(edges: Sequence[Edge], widths: list[int], nodes: list[Expr]) -> list[Expr]:
-    """Pass the nodes through each layer: edges bend, nodes add."""
+    """Pass the nodes through each layer: edges bend, and nodes add or multiply."""
     layers = [product([i], range(a), range(b)) for i, (a, b) in enumerate(pairwise(widths))]
     if sorted(edge.curve[:3] for edge in edges) != [place for each in layers for place in each]:
         raise KanodeError(f"These are not the edges of this model's network, which is {widths}.")
     sizes = [1] * len(nodes)
     for depth, width in enumerate(widths[1:]):
         terms: list[list[Expr]] = [[] for _ in range(width)]
+        factors: list[list[Expr]] = [[] for _ in range(width)]
         next_sizes = [0] * width
         for curve, formula, *_ in (edge for edge in edges if edge.curve.layer == depth):
             source = sympy.Symbol(curve.source_name)
@@ -115,7 +119,10 @@ def _composed(edges: Sequence[Edge], widths: list[int], nodes: list[Expr]) -> li
                     f"Written out, these formulas hold more than {MOST_SYMBOLS} symbols. "
                     "Prune the network first, or raise the tolerance."
                 )
-            terms[curve.target].append(formula.xreplace({source: nodes[curve.source]}))
+            parts = factors if curve.multiplied else terms
+            parts[curve.target].append(formula.xreplace({source: nodes[curve.source]}))
+        for node, product_of in zip(terms, factors, strict=True):
+            node += [sympy.Mul(*product_of)] * bool(product_of)
         nodes, sizes = [sympy.Add(*each) for each in terms], next_sizes
     return nodes
 

@@ -4,15 +4,12 @@ import copy
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
 from kanode.data.trajectory import Data, Trajectory, as_runs
 from kanode.errors import KanodeError
 from kanode.fitting.limits import check_limits
 from kanode.fitting.survey import survey_of
 from kanode.model.findings import time_notes
 from kanode.model.ode_model import ODEModel
-from kanode.model.ranges import range_of
 from kanode.networks.mlp import MLP
 from kanode.symbolic.search import Search
 from kanode.training.linearised import one_thread
@@ -48,15 +45,16 @@ def find_formula(
         search = Search(base, whole.for_search(), has_network=model is not None)
         search.run(proposals or {}, not proposals if sparse is None else sparse)
         law = search.conclude(whole)
-    findings = law.findings
-    findings.notes = time_notes(runs)
+    law.result = law.result.with_findings(notes=time_notes(runs))
     if model is not None:
-        findings.network_r2 = simulated_r_squared(base, runs)
-        if 1 - (findings.r2 or 0) > 2 * (1 - findings.network_r2) + 0.05:
-            findings.cautions.append(
-                f"The formula (R² = {findings.r2:.3f}) is much worse than the network "
-                f"(R² = {findings.network_r2:.3f}): the true law may need other kinds of term."
+        r2, network_r2 = law.findings.r2, simulated_r_squared(base, runs)
+        cautions = list(law.findings.cautions)
+        if 1 - (r2 or 0) > 2 * (1 - network_r2) + 0.05:
+            cautions.append(
+                f"The formula (R² = {r2:.3f}) is much worse than the network "
+                f"(R² = {network_r2:.3f}): the true law may need other kinds of term."
             )
+        law.result = law.result.with_findings(network_r2=network_r2, cautions=cautions)
     return law
 
 
@@ -70,10 +68,6 @@ def _checked_copy(model: ODEModel | None, runs: list[Trajectory]) -> ODEModel:
         raise KanodeError("find_formula needs real states, and any known term as a formula.")
     base = copy.deepcopy(model)
     base.adopt(runs)
-    if base.seen is not None and not base.grid:
-        values = np.vstack([base.columns(run)[0] for run in runs])
-        if not np.array_equal(base.seen[:, : len(base.names)], range_of(values), equal_nan=True):
-            base.starts = base.starts if base.hidden else None  # They were fitted to other runs.
     check_limits(runs, len(base.names))
     if base.time_dependent and "t" in base.names + base.input_names:
         raise KanodeError("In a formula t is the time, so rename the column 't'.")

@@ -12,7 +12,7 @@ from kanode.fitting.polish import PRECISE, cautions_for, join_segments, standard
 from kanode.fitting.rates import rates_along
 from kanode.fitting.survey import Survey
 from kanode.model.arguments import argument_names, network_arguments
-from kanode.model.findings import Candidate, Findings
+from kanode.model.findings import Candidate
 from kanode.model.ode_model import ODEModel
 from kanode.symbolic.candidates import (
     Options,
@@ -126,12 +126,13 @@ class Search:
         if survey is not whole:
             paths = join_segments(model, whole, whole.paths, POLISH, PRECISE)
             r2 = simulated_r_squared(model, whole.runs)
-        model.findings = Findings(
+        model.result = model.result.with_findings(
             r2=r2,
             standard_errors=standard_errors(model, whole, paths),
             front=self._front(polished, scores, best),
         )
-        model.findings.cautions = cautions_for(model, "formula") + doubts(refitter, polished, best)
+        cautions = cautions_for(model, "formula") + doubts(refitter, polished, best)
+        model.result = model.result.with_findings(cautions=cautions)
         return model
 
     def _polish(self, law: Law) -> Law:

@@ -4,10 +4,12 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import count
+from typing import Any
 
 import numpy as np
+import torch
 
-from kanode.engines.compiled.jit import Matrix, Vector, entry_point
+from kanode.engines.compiled.jit import Matrix, Vector, entry_point, inlined
 from kanode.errors import SolveError, check_count, check_positive
 from kanode.training.history import Epoch
 from kanode.training.objective import Objective
@@ -45,8 +47,11 @@ class Adam:
     def run(self, objective: Objective) -> Iterator[Epoch]:
         unknowns = objective.pack(objective.initial)  # The padding has no gradient, so it stays.
         loss_and_gradient = objective.differentiator(unknowns)
-        memory, l1 = np.zeros((3, len(unknowns))), np.zeros(len(unknowns))
-        l1[objective.places] = self.l1 * objective.is_weight
+        memory = objective.engine.array(np.zeros((3, len(unknowns))))
+        l1 = np.zeros(len(unknowns))
+        l1[objective.parameter_slots] = self.l1 * objective.is_weight
+        l1, on_torch = objective.engine.array(l1), isinstance(unknowns, torch.Tensor)
+        take_step, sign = (_step_on_device, torch.sign) if on_torch else (_take_step, np.sign)
         mean, _, previous = memory
         decay = ((self.final_lr or self.lr) / self.lr) ** (1 / self.epochs)
         caution = 1.0  # Shrinks the rate after a failure, and then slowly recovers.
@@ -55,11 +60,11 @@ class Adam:
         for step in count(1):
             penalty = 0.0
             if self.l1:
-                penalty = float(np.abs(l1 * unknowns).sum())
-                gradient += l1 * np.sign(unknowns)
+                penalty = float(abs(l1 * unknowns).sum())
+                gradient += l1 * sign(unknowns)
             yield unknowns, loss, loss + penalty, failures
 
-            _take_step(unknowns, gradient, memory, float(self.lr * decay**step * caution), step)
+            take_step(unknowns, gradient, memory, float(self.lr * decay**step * caution), step)
             failures = 0
             while True:
                 try:
@@ -76,12 +81,24 @@ class Adam:
                 caution = min(1.0, caution * 1.05)
 
 
+@inlined
+def _stepped(x: Any, slope: Any, mean: Any, square: Any, rate: float, unbias: float) -> Any:
+    """Adam's update, of one number or of a whole tensor."""
+    mean = BETA1 * mean + (1 - BETA1) * slope
+    square = BETA2 * square + (1 - BETA2) * slope**2
+    return mean, square, x, x - rate * mean / ((unbias * square) ** 0.5 + EPSILON)
+
+
 @entry_point
 def _take_step(unknowns: Vector, gradient: Vector, memory: Matrix, rate: float, step: int) -> None:
     mean, square, previous = memory[0], memory[1], memory[2]
-    mean_scale, square_scale = rate / (1 - BETA1**step), 1 / (1 - BETA2**step)
+    rate, unbias = rate / (1 - BETA1**step), 1 / (1 - BETA2**step)
     for i in range(len(unknowns)):
-        mean[i] = BETA1 * mean[i] + (1 - BETA1) * gradient[i]
-        square[i] = BETA2 * square[i] + (1 - BETA2) * gradient[i] ** 2
-        previous[i] = unknowns[i]
-        unknowns[i] -= mean_scale * mean[i] / (math.sqrt(square_scale * square[i]) + EPSILON)
+        stepped = _stepped(unknowns[i], gradient[i], mean[i], square[i], rate, unbias)
+        mean[i], square[i], previous[i], unknowns[i] = stepped
+
+
+def _step_on_device(unknowns: Any, gradient: Any, memory: Any, rate: float, step: int) -> None:
+    rate, unbias = rate / (1 - BETA1**step), 1 / (1 - BETA2**step)
+    stepped = _stepped.py_func(unknowns, gradient, *memory[:2], rate, unbias)
+    memory[0], memory[1], memory[2], unknowns[:] = stepped

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 from kanode.data.trajectory import Array
 from kanode.training.objective import Objective
 
 # The packed unknowns, their loss, the loss plus any penalty, and the failed solves on the way.
-Epoch = tuple[Array, float, float, int]
+Epoch = tuple[Any, float, float, int]
 
 
 class Optimiser(Protocol):
@@ -30,10 +30,12 @@ class History:
         loss: One value for each epoch, from before that epoch's step.
         test_epochs: The epochs at which the test loss was recorded.
         test_loss: The test loss at those epochs. It is infinite where the solve failed.
-        best_epoch: The epoch whose weights the model keeps: the least loss plus penalty.
+        best_epoch: The epoch whose weights the model keeps: the least loss plus penalty. The
+            last epoch also stands for the weights after its step.
         failed_steps: The steps that were taken back because their solve failed.
         stopped: Why training ended: "epochs", "target", "stalled" or "interrupted".
         seconds: The wall time.
+        best_loss: The loss of the weights that the model keeps.
     """
 
     loss: Array
@@ -43,8 +45,4 @@ class History:
     failed_steps: int
     stopped: str
     seconds: float
-
-    @property
-    def best_loss(self) -> float:
-        """The loss of the weights that the model keeps."""
-        return float(self.loss[self.best_epoch])
+    best_loss: float

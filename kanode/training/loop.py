@@ -1,24 +1,22 @@
-"""The training loop: progress, the test loss, and keeping the best weights."""
+"""Train a model on data, and score it."""
 
 import math
-import time
 from collections.abc import Callable, Sequence
-from contextlib import closing
-from itertools import islice
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
-from tqdm import tqdm
 
 from kanode.data.trajectory import Array, Data, as_runs
 from kanode.engines.seam import Solver
 from kanode.errors import KanodeError, SolveError, check_count
 from kanode.model.findings import Findings, time_notes
 from kanode.model.ode_model import ODEModel
+from kanode.training.descent import minimise
 from kanode.training.history import History, Optimiser
 from kanode.training.objective import Objective
 from kanode.training.shooting import Shooting
+from kanode.training.starts import estimate_start, resumed
 
 
 def train(
@@ -36,7 +34,8 @@ def train(
     """Fit the model to the data through the solver, and leave it with the best weights seen.
 
     The loss is the mean squared error over all measured values. Ctrl-C ends training early, and
-    the model keeps the best weights so far.
+    the model keeps the best weights so far. If training fails, the model is left as it was. A run
+    that the model was fitted to before goes on from its fitted start.
 
     Args:
         model: The model to train, in place.
@@ -55,87 +54,41 @@ def train(
     runs, solver = as_runs(data), solver or Solver()
     if all(run.t[0] == run.t[-1] for run in runs):
         raise KanodeError("Training needs a run with at least two different times.")
-    model.adopt(runs)
-    objective = Objective(model, runs, solver, shooting or Shooting(), weights)
+    named, shooting = model.named_for(runs), shooting or Shooting()
+    first_states, guesses = resumed(named, runs, shooting)
+    objective = Objective(
+        named, runs, solver, shooting, weights, guesses, first_states=first_states
+    )
     if not len(objective.initial):
         raise KanodeError("The model has nothing to train: no network and no unknown constant.")
-    score = None if test is None else _test_loss(model, test, solver)
-    model.findings = Findings(notes=time_notes(runs))  # Any scores were of the old weights.
-    return minimise(objective, optimiser, progress, score, test_every, stop_on_interrupt=True)[1]
+    score = None if test is None else _test_loss(named, test, solver)
+    _, history = minimise(objective, optimiser, progress, score, test_every, stop_on_interrupt=True)
+    model.adopt(runs)
+    # Any scores were of the old weights.
+    model.result = replace(named.result, findings=Findings(notes=time_notes(runs)))
+    return history
 
 
 def loss(model: ODEModel, data: Data, solver: Solver | None = None) -> float:
-    """The mean squared error that `train` would report, from each run's first row."""
+    """The mean squared error of a simulation from each run's first row. The model is unchanged.
+
+    What that row lacks comes from `estimate_start`.
+    """
     runs = as_runs(data)
-    model.adopt(runs)
-    objective = _from_first_rows(model, runs, solver or Solver())
+    named = model.named_for(runs)
+    firsts = [(named.columns(run)[0][0], run) for run in runs]
+    first_states = [
+        np.where(np.isnan(row), estimate_start(named, run), row) if np.isnan(row).any() else None
+        for row, run in firsts
+    ]
+    objective = Objective(named, runs, solver or Solver(), Shooting(), first_states=first_states)
     return objective.loss(objective.initial)
 
 
-def minimise(
-    objective: Objective,
-    optimiser: Optimiser,
-    progress: bool = False,
-    score: Callable[[Array], float] | None = None,
-    score_every: int = 1,
-    stop_on_interrupt: bool = False,
-) -> tuple[Array, History]:
-    """Run the optimiser, install the best unknowns in the model, and return them.
-
-    Ctrl-C is passed on to the caller unless `stop_on_interrupt`, as this may be one stage of many.
-    """
-    losses: list[float] = []
-    scores: dict[int, float] = {}
-    best, least, best_epoch = objective.pack(objective.initial), math.inf, 0
-    failed_steps, stopped, target = 0, "stalled", optimiser.target_loss
-    began = shown = time.perf_counter()
-    epochs: Any = optimiser.run(objective)
-    bar = tqdm(total=optimiser.epochs, unit="epoch", delay=1, leave=False) if progress else None
-    try:
-        with closing(epochs):
-            for epoch, step in enumerate(islice(epochs, optimiser.epochs)):
-                packed, current, total, failures = step
-                losses.append(current)
-                failed_steps += failures
-                if total < least:
-                    best[:], least, best_epoch = packed, total, epoch
-                if score and epoch % score_every == 0:
-                    scores[epoch] = score(packed[objective.engine.places])
-                if bar is not None and time.perf_counter() > shown + 0.2:
-                    shown = time.perf_counter()
-                    bar.set_postfix_str(f"loss {current:.2e}", refresh=False)
-                    bar.update(epoch + 1 - bar.n)
-                if current <= target:
-                    stopped = "target"
-                    break
-    except KeyboardInterrupt:
-        if not losses or not stop_on_interrupt:
-            raise
-        stopped = "interrupted"
-    except SolveError as error:
-        if not losses:
-            raise SolveError(f"Training cannot start from these parameters. {error}") from None
-    finally:
-        if bar:
-            bar.close()
-        best = best[objective.places]
-        objective.install(best)
-    if stopped == "stalled" and len(losses) == optimiser.epochs:
-        stopped = "epochs"
-    tested = np.array(list(scores), dtype=int), np.array(list(scores.values()))
-    seconds = time.perf_counter() - began
-    return best, History(np.array(losses), *tested, best_epoch, failed_steps, stopped, seconds)
-
-
-def _from_first_rows(model: ODEModel, runs: list[Any], solver: Solver) -> Objective:
-    objective = Objective(model, runs, solver, Shooting())
-    if objective.free_count:
-        raise KanodeError("To score a run, its first row must have a value for every state.")
-    return objective
-
-
 def _test_loss(model: ODEModel, test: Data, solver: Solver) -> Callable[[Array], float]:
-    objective = _from_first_rows(model, as_runs(test), solver)
+    objective = Objective(model, as_runs(test), solver, Shooting())
+    if objective.free_count:
+        raise KanodeError("To be a test, a run's first row must have a value for every state.")
     scored = objective.residual_count - objective.starts.size
     if not scored:
         raise KanodeError("The test data need more than their first row.")

@@ -1,19 +1,21 @@
 """The loss: the mean squared error of the simulation, over the values that were measured."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from kanode.data.gaps import filled
 from kanode.data.trajectory import Array, Trajectory
-from kanode.dynamics.inputs import input_cubics
 from kanode.engines.choice import engine_for
-from kanode.engines.seam import Segments, Solver, aligned_zeros
+from kanode.engines.seam import Segments, Solver, aligned_zeros, as_numpy
 from kanode.errors import KanodeError
 from kanode.model.ode_model import ODEModel
-from kanode.model.ranges import range_of, typical_sizes
+from kanode.model.ranges import pooled_cells, range_of, typical_sizes
+from kanode.model.result import RunKey
 from kanode.training.shooting import Shooting
 
 BLOCK_NUMBERS = 1 << 18  # A block of the Jacobian holds about this many numbers,
@@ -36,6 +38,9 @@ class Objective:
         weights: For each run, a factor on each residual; it broadcasts to the model's states.
         guesses: For each run, the model's states at every time, for free starts to begin from.
         exact_starts: Hold the values in each run's first row, even if other starts are fitted.
+        first_states: For each run, a start that takes the place of its first row, or None.
+        held: For each run, start values that are neither fitted nor taken from the data. NaN
+            marks the others.
     """
 
     def __init__(
@@ -47,8 +52,10 @@ class Objective:
         weights: Sequence[ArrayLike] | None = None,
         guesses: Sequence[Array] | None = None,
         exact_starts: bool = False,
+        first_states: Sequence[Array | None] = (),
+        held: Array | None = None,
     ) -> None:
-        self.model, self.lengths = model, [len(run) for run in runs]
+        self.model, self.runs, self.lengths = model, runs, [len(run) for run in runs]
         states, inputs = zip(*map(model.columns, runs), strict=True)
         real = [model.to_real(each) for each in states]
         values = np.concatenate(real)
@@ -70,9 +77,17 @@ class Objective:
             guess = model.to_real(np.concatenate(guesses))
         first = samples[bounds[:-1]]
         self.free = np.full(values[first].shape, shooting.fit_starts)
-        self.free[np.delete(np.arange(len(first)), self.joined_segments)] &= not exact_starts
+        self.first_segments = np.delete(np.arange(len(first)), self.joined_segments)
+        self.free[self.first_segments] &= not exact_starts
         self.free |= ~measured[first]
         self.starts = np.where(self.free, guess[first], values[first])
+        for segment, state in zip(self.first_segments, first_states, strict=False):
+            if state is not None:
+                self.starts[segment] = model.to_real(state)
+        if held is not None:
+            is_open, firsts = np.isnan(held), self.first_segments
+            self.starts[firsts] = np.where(is_open, self.starts[firsts], held)
+            self.free[firsts] &= is_open
         self.targets[joins] = self.starts[self.joined_segments]
         self.free_count = int(self.free.sum())
         self.start_columns = np.where(
@@ -83,19 +98,20 @@ class Objective:
         self.parameter_count = len(parameters)
         self.initial = np.concatenate([parameters, self.starts[self.free]])
         self.prior = np.zeros(len(self.initial))  # What a ridge pulls the weights towards.
-        network = set(model.network.parameters()) if model.network is not None else set()
-        self.is_weight = np.concatenate(  # Penalties apply to the network, not to the physics.
-            [np.full(each.numel(), each in network) for each in model.trainable()]
-            + [np.zeros(self.free_count, bool)]
-        )
+        # Penalties apply to the network, not to the physics.
+        self.is_weight = np.append(model.weight_mask(), np.zeros(self.free_count, bool))
         times = np.concatenate([run.t for run in runs])
-        cubics = np.concatenate([input_cubics(r.t, u) for r, u in zip(runs, inputs, strict=True)])
-        segments = Segments(
-            times[samples], cubics[samples], bounds, typical_sizes(values, model.cells)
+        cubics = np.concatenate(
+            list(map(model.input_cubics, [r.t for r in runs], inputs, strict=True))
         )
+        sizes = typical_sizes(np.vstack([values, self.starts]), pooled_cells(model))
+        span = max(run.t[-1] - run.t[0] for run in runs)
+        segments = Segments(times[samples], cubics[samples], bounds, sizes, span)
         self.engine = engine_for(model, segments, solver)
-        after_numbers = len(self.engine.numbers) + np.arange(self.free_count)
-        self.places = np.concatenate([self.engine.places, after_numbers])  # See `pack`.
+        after_coefficients = len(self.engine.coefficients) + np.arange(self.free_count)
+        self.parameter_slots = np.concatenate(
+            [self.engine.parameter_slots, after_coefficients]
+        )  # See `pack`.
 
     def _factors(self, weights: Sequence[ArrayLike] | None, states: Sequence[Array]) -> Array:
         try:
@@ -107,12 +123,15 @@ class Objective:
             raise KanodeError("weights must be finite.")
         return np.tile(factors, 1 + self.model.complex_states)
 
-    def pack(self, unknowns: Array) -> Array:
-        """The unknowns in the engine's own layout: its numbers, and then the free start values."""
-        packed = aligned_zeros(len(self.engine.numbers) + self.free_count)
-        packed[: len(self.engine.numbers)] = self.engine.numbers
-        packed[self.places] = unknowns
-        return packed
+    def pack(self, unknowns: Array) -> Any:
+        """The unknowns in the engine's own layout: its coefficients, then the free starts."""
+        packed = aligned_zeros(len(self.engine.coefficients) + self.free_count)
+        packed[: len(self.engine.coefficients)] = self.engine.coefficients
+        packed[self.parameter_slots] = unknowns
+        return self.engine.array(packed)
+
+    def unpack(self, packed: Any) -> Array:
+        return as_numpy(packed)[self.parameter_slots]
 
     def _split(self, unknowns: Array) -> tuple[Array, Array]:
         if not self.free_count:
@@ -131,22 +150,26 @@ class Objective:
 
     def loss_and_gradient(self, unknowns: Array) -> tuple[float, Array]:
         loss, gradient = self.differentiator(self.pack(unknowns))()
-        return loss, gradient[self.places]
+        return loss, self.unpack(gradient)
 
-    def differentiator(self, packed: Array) -> Callable[[], tuple[float, Array]]:
+    def differentiator(self, packed: Any) -> Callable[[], tuple[float, Any]]:
         """A function that gives the loss and its packed gradient, for what `packed` then holds."""
-        differentiate = self.engine.differentiator(*self._split(packed), self.targets, self.weights)
+        count, array = len(self.engine.coefficients), self.engine.array
+        starts, targets, weights = map(array, (self.starts, self.targets, self.weights))
+        free, joins, joined = map(array, (self.free, self.cuts.joins, self.joined_segments))
+        differentiate = self.engine.differentiator(packed[:count], starts, targets, weights)
+        gradient = array(np.zeros(len(packed)))
 
-        def loss_and_gradient() -> tuple[float, Array]:
+        def loss_and_gradient() -> tuple[float, Any]:
             if not self.free_count:
-                loss, _, by_numbers, _ = differentiate()
-                return loss, by_numbers
-            self._split(packed)
-            loss, states, by_numbers, by_starts = differentiate()
-            joins = self.cuts.joins  # There the target is itself an unknown: the next start.
-            jumps = states[joins] - self.targets[joins]
-            by_starts[self.joined_segments] -= 2 * self.weights[joins] ** 2 * jumps
-            return loss, np.concatenate([by_numbers, by_starts[self.free]])
+                loss, _, by_coefficients, _ = differentiate()
+                return loss, by_coefficients
+            starts[free] = packed[count:]
+            targets[joins] = starts[joined]  # There the target is itself an unknown.
+            loss, states, gradient[:count], by_starts = differentiate()
+            by_starts[joined] -= 2 * weights[joins] ** 2 * (states[joins] - targets[joins])
+            gradient[count:] = by_starts[free]
+            return loss, gradient
 
         return loss_and_gradient
 
@@ -196,10 +219,16 @@ class Objective:
         """Give the model these parameters and starts, and tell it what data it has seen."""
         model, (parameters, starts) = self.model, self._split(unknowns)
         model.set_vector(parameters)
-        model.starts = model.from_real(np.delete(starts, self.joined_segments, axis=0))
         unmeasured = np.isnan(self.seen[0, : len(model.names) * model.cells])
         hidden = unmeasured.reshape(len(model.names), -1).all(axis=1)
-        model.hidden = [model.names[i] for i in np.flatnonzero(hidden)]
-        model.seen = (
-            self.seen if model.seen is None else range_of(np.vstack([model.seen, self.seen]))
+        model.result = replace(
+            model.result,
+            starts=model.from_real(starts[self.first_segments]),
+            runs=self.run_keys,
+            hidden=tuple(model.names[i] for i in np.flatnonzero(hidden)),
+            seen=self.seen if model.seen is None else range_of(np.vstack([model.seen, self.seen])),
         )
+
+    @cached_property
+    def run_keys(self) -> tuple[RunKey, ...]:
+        return tuple(map(RunKey.of, self.runs))

@@ -1,5 +1,7 @@
 """Train a wide KAN on a few snapshots, in the few coordinates that the snapshots span."""
 
+from dataclasses import replace
+
 import numpy as np
 import torch
 from torch.nn.functional import silu as swish
@@ -7,6 +9,7 @@ from torch.nn.functional import silu as swish
 from kanode.data.trajectory import Array, Data, Trajectory, as_runs
 from kanode.engines.seam import Solver
 from kanode.errors import KanodeError, check_positive
+from kanode.model.findings import Findings, time_notes
 from kanode.model.ode_model import ODEModel
 from kanode.networks.kan import KAN
 from kanode.training.history import History, Optimiser
@@ -56,7 +59,9 @@ def train_reduced(
     network, runs = model.network, as_runs(data)
     if not (isinstance(network, KAN) and len(network.widths) == 3 and model.is_bare_network):
         raise KanodeError("train_reduced needs a model that is one KAN of widths [n, h, n].")
-    model.adopt(runs)
+    if max(network.multiply) > 1:
+        raise KanodeError("train_reduced sets layers that add, so it cannot take product nodes.")
+    model, given = model.named_for(runs), model
     states = [model.to_real(model.columns(run)[0]) for run in runs]
     snapshots = np.concatenate(states)
     if np.isnan(snapshots).any() or not snapshots.any():
@@ -66,7 +71,7 @@ def train_reduced(
     reduced = [
         Trajectory(run.t, y @ np.linalg.pinv(modes)) for run, y in zip(runs, states, strict=True)
     ]
-    small = KAN(**{**network.settings, "widths": [len(modes)] * 2}, seed=seed)
+    small = KAN(**{**network.settings, "widths": [len(modes)] * 2, "multiply": None}, seed=seed)
     core, optimiser = ODEModel(small), optimiser or faint_ridge(reach)
     history = train(core, reduced, optimiser, solver=solver, shooting=shooting, progress=progress)
     paths = _near_paths(core, reduced, seed)
@@ -76,9 +81,12 @@ def train_reduced(
         for y, run, path in zip(states, reduced, paths, strict=True)
     ]
     _lift(small, network, modes, np.concatenate(near), np.concatenate(paths))
-    whole = Objective(model, runs, solver or Solver(), Shooting())
+    given.adopt(runs)
+    whole = Objective(given, runs, solver or Solver(), Shooting())
     whole.install(whole.initial)
-    history.loss *= np.sum(modes**2) / snapshots.shape[1]
+    given.result = replace(given.result, findings=Findings(notes=time_notes(runs)))
+    unit = np.sum(modes**2) / snapshots.shape[1]
+    history.loss, history.best_loss = history.loss * unit, float(history.best_loss * unit)
     return history
 
 

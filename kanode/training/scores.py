@@ -2,25 +2,21 @@
 
 import numpy as np
 
-from kanode.data.gaps import filled
 from kanode.data.trajectory import Array, Data, Trajectory, as_runs
 from kanode.errors import SolveError
 from kanode.model.ode_model import ODEModel
+from kanode.training.starts import estimate_start
 
 
 def simulate_runs(model: ODEModel, data: Data) -> list[Array]:
-    """Each run that the model was fitted to, simulated from its fitted start.
+    """Each run, simulated from its own start: see `estimate_start`.
 
     The columns are those of the data. Raises `SolveError` if a simulation fails.
     """
     runs, simulations = as_runs(data), []
-    for number, run in enumerate(runs):
-        states, inputs = model.columns(run)
-        if model.starts is not None and len(model.starts) == len(runs):
-            start = model.starts[number]
-        else:
-            start = filled(run.t, states, np.zeros(states.shape[1]))[0]
-        simulated = model.solve(start, run.t, inputs)
+    model = model.named_for(runs)
+    for run in runs:
+        simulated = model.solve(estimate_start(model, run), run.t, model.columns(run)[1])
         by_name = model.grid is None and set(run.names) <= set(model.names)
         simulations.append(
             simulated[:, [*map(model.names.index, run.names)]] if by_name else simulated

@@ -102,7 +102,7 @@ def run_of_gaussians(
     """On an even grid each Gaussian is its neighbour times a ratio, and each ratio is the last one
     times `ratio_step`, exp(-2 sharpness). So two exponentials give a dozen Gaussians.
     """
-    stride, sharpness, ratio_step = op.kinds * LANES, op.sharpness, op.ratio_step
+    stride, sharpness, ratio_step = op.feature_count * LANES, op.sharpness, op.ratio_step
     bump = exp(distance * -sharpness * distance)
     ratio = exp(distance * (2 * sharpness) - sharpness)
     relative_slope, place = distance * steepness, 0
@@ -118,7 +118,7 @@ def run_of_gaussians(
 
 @inlined
 def bsplines(op: Any, z: Lanes, z_slope: Lanes, features: Pointer, slopes: Pointer) -> None:
-    stride, per_unit = op.kinds * LANES, op.per_unit
+    stride, per_unit = op.feature_count * LANES, op.per_unit
     distance, steepness = z * per_unit + (per_unit + 1), z_slope * per_unit
     for place in range(0, stride - LANES, LANES):
         size = magnitude(distance)

@@ -55,11 +55,11 @@ def reverse_step(program: Program, work: Work, number: int, gradient: Pointer) -
         clear(row_adjoint, program.nodes)
         add_stages(rate, h, column, STAGES, later, size, STAGES - stage, size, rate)
         row = at(work.tape, (place * STAGES + stage) * program.row)
-        spare = at(work.spare, (place % BATCH * STAGES + stage) * program.pulls)
+        spare = at(work.spare, (place % BATCH * STAGES + stage) * program.output_adjoints)
         fetch_ahead(program, work, row, -1)
         if program.cells > 1:
             restore_features(program.instructions, row, spare)
-        reverse(program.instructions, at(work.numbers, 0), row, row_adjoint, spare, gradient)
+        reverse(program.instructions, at(work.coefficients, 0), row, row_adjoint, spare, gradient)
         copy(at(stages, stage * size), row_adjoint, size)
     for i in range(0, size, LANES):
         total = filled(0.0, 1)
@@ -82,7 +82,7 @@ def restore_step(program: Program, work: Work, number: int) -> None:
 
 @kernel
 def push_step(program: Program, work: Work, number: int, place: int, tangent: Pointer) -> None:
-    """Carry d(state)/d(the number at `place`) forward across a step that is on the tape."""
+    """Carry d(state)/d(the coefficient at `place`) forward across a step that is on the tape."""
     size, h, first = program.size, work.log[number].size, number % work.window * STAGES
     rates, row_tangent = at(work.scratch, 0), row_scratch(program, work)
     for stage in range(STAGES):
@@ -90,6 +90,6 @@ def push_step(program: Program, work: Work, number: int, place: int, tangent: Po
         add_stages(row_tangent, h, at(A, stage * STAGES), 1, rates, size, stage, size, tangent)
         row = at(work.tape, (first + stage) * program.row)
         spare = at(work.spare, stage * program.spare)
-        push(program.instructions, at(work.numbers, 0), row, row_tangent, spare, place)
+        push(program.instructions, at(work.coefficients, 0), row, row_tangent, spare, place)
         copy(at(rates, stage * size), at(row_tangent, size), size)
     add_stages(tangent, h, at(A, STAGES * STAGES), 1, rates, size, STAGES, size, tangent)

@@ -34,13 +34,16 @@ class CompiledEngine:
     """
 
     def __init__(self, field: Field, segments: Segments, solver: Solver) -> None:
-        self.program, self.numbers = translate(field)
-        self.places, inputs = self.program.places, segments.inputs
+        self.program, self.coefficients = translate(field)
+        self.parameter_slots, inputs = self.program.parameter_slots, segments.inputs
         if field.uses_time:  # To the kernels, time is one more input.
             time = np.zeros((len(segments.times), 1, 4))
             time[:, 0, 0], time[:, 0, 1] = segments.times, 1
             inputs = np.concatenate([inputs, time], axis=1)
-        segments = segments._replace(inputs=inputs)
+        segments = segments._replace(
+            inputs=inputs, span=segments.span if field.uses_time else np.inf
+        )
+        self.landmarks = np.array(field.landmarks(), float)
         self.segments, self.solver = segments, solver
         self.tries = tries = solver.tries(segments)
         self.states = np.empty((len(segments.times), len(self.program.slots)))
@@ -49,6 +52,9 @@ class CompiledEngine:
         count = max(1, min(len(tries), len(self.states) // ROWS_PER_CHUNK, MOST_CHUNKS))
         self.chunks = list(pairwise(len(tries) * i // count for i in range(count + 1)))
         self.threads = min(count, torch.get_num_threads())
+
+    def array(self, values: Array) -> Array:
+        return values
 
     def trajectories(self, parameters: Array, starts: Array) -> Array:
         starts = self._install(parameters, starts)
@@ -60,14 +66,28 @@ class CompiledEngine:
         self._each_chunk(solve, self._forward_work)
         return self.states
 
+    def pull_back(self, parameters: Array, starts: Array, by_states: Array) -> tuple[Array, Array]:
+        starts, no_targets = self._install(parameters, starts), self.states[:0]
+        by_states = contiguous(by_states, float).reshape(self.states.shape)
+        *_, by_coefficients, by_starts = self._sweeps(
+            self.coefficients, starts, no_targets, by_states
+        )()
+        return by_coefficients[self.parameter_slots], by_starts
+
     def differentiator(
-        self, numbers: Array, starts: Array, targets: Array, weights: Array
+        self, coefficients: Array, starts: Array, targets: Array, weights: Array
     ) -> Callable[[], Gradient]:
-        program, states, by_starts = self.program, self.states, self.by_starts
-        given = (numbers, self.numbers), (starts, by_starts), (targets, states), (weights, states)
-        for array, like in given:
+        given = coefficients, starts, targets, weights
+        likes = self.coefficients, self.by_starts, self.states, self.states
+        for array, like in zip(given, likes, strict=True):
             if array.shape != like.shape or array.dtype != float or not array.flags.c_contiguous:
                 raise ValueError("the arrays do not fit this field and its segments")
+        return self._sweeps(*given)
+
+    def _sweeps(
+        self, coefficients: Array, starts: Array, targets: Array, weights: Array
+    ) -> Callable[[], Gradient]:
+        program, states, by_starts = self.program, self.states, self.by_starts
 
         def sweep(chunk: Chunk, work: Work) -> tuple[float, Array]:
             failed, loss = solves.gradients(
@@ -78,13 +98,13 @@ class CompiledEngine:
             return loss, work.gradient if len(self.chunks) == 1 else work.gradient.copy()
 
         def differentiate() -> Gradient:
-            works = self._ready_for(numbers)
+            works = self._ready_for(coefficients)
             if len(self.chunks) == 1:
-                loss, by_numbers = sweep(self.chunks[0], works[0])
+                loss, by_coefficients = sweep(self.chunks[0], works[0])
             else:
                 losses, gradients = zip(*self._each_chunk(sweep, works), strict=True)
-                loss, by_numbers = sum(losses), reduce(np.add, gradients)
-            return loss, states, by_numbers, by_starts
+                loss, by_coefficients = sum(losses), reduce(np.add, gradients)
+            return loss, states, by_coefficients, by_starts
 
         return differentiate
 
@@ -92,7 +112,7 @@ class CompiledEngine:
         self, parameters: Array, starts: Array, rows: int, by_starts: bool
     ) -> Iterator[tuple[Array, Array]]:
         starts = self._install(parameters, starts)
-        work, (total, count) = self._ready_for(self.numbers)[0], self.states.shape
+        work, (total, count) = self._ready_for(self.coefficients)[0], self.states.shape
         opens, first_rows = np.zeros(total, np.int64), self.segments.bounds[:-1]
         opens[first_rows], self.states[first_rows] = self.tries, starts
         forwards = self.program.cells > 1 and not by_starts and len(parameters) < 2 * count
@@ -106,9 +126,9 @@ class CompiledEngine:
 
     def _install(self, parameters: Array, starts: Array) -> Array:
         """Take these parameters. The kernels trust the types and sizes that they are given."""
-        if parameters.shape != self.places.shape or starts.shape != self.by_starts.shape:
+        if parameters.shape != self.parameter_slots.shape or starts.shape != self.by_starts.shape:
             raise ValueError("the parameters or the starts do not fit this field and its segments")
-        self.numbers[self.places] = parameters
+        self.coefficients[self.parameter_slots] = parameters
         return contiguous(starts, float)
 
     def _each_chunk(self, job: Callable[[Chunk, Work], Any], works: list[Work]) -> list[Any]:
@@ -145,7 +165,7 @@ class CompiledEngine:
         clock, sizes = work.clock[0], self.segments.sizes
         time = self.segments.times[clock["interval"]] + clock["time"]
         state = self.states[clock["interval"] + 1]
-        return solve_error(time, state, sizes, clock["tries"] < 0, bool(self.solver.step))
+        return solve_error(time, state, sizes, clock["tries"] < 0, self.solver, "compiled")
 
     @cached_property
     def _pool(self) -> ThreadPoolExecutor:
@@ -160,11 +180,11 @@ class CompiledEngine:
         return self._new_works(logged=int(self.tries.max()) + 1)
 
     def _new_works(self, logged: int) -> list[Work]:
-        problem = self.program, self.numbers, self.segments, self.solver
+        problem = self.program, self.coefficients, self.segments, self.solver, self.landmarks
         return [new_work(*problem, logged) for _ in range(self.threads)]
 
-    def _ready_for(self, numbers: Array) -> list[Work]:
+    def _ready_for(self, coefficients: Array) -> list[Work]:
         works = self._reverse_work
         for thread in range(self.threads):
-            works[thread] = ready(self.program, works[thread], numbers, self.threads)
+            works[thread] = ready(self.program, works[thread], coefficients, self.threads)
         return works

@@ -1,8 +1,8 @@
 """A layer's first half: turn its inputs into the features that its weights multiply.
 
-Each *block* of four inputs gets `kinds` registers of features, one after the other: Swish, and
-then each basis function. Their slopes, in the same layout, start the spare memory. An MLP's node
-has one feature, which takes the node's own place in the row.
+Each *block* of four inputs gets `feature_count` registers of features, one after the other:
+Swish, and then each basis function. Their slopes, in the same layout, start the spare memory.
+An MLP's node has one feature, which takes the node's own place in the row.
 
 At a single point the features stay in the row, for the weights' gradient. On a grid they would be
 most of the tape and push it out of the cache, so they go in *spare* memory and are made again.
@@ -29,13 +29,13 @@ TOGETHER = 3  # Blocks that go side by side, so that one works while another wai
 
 @inlined
 def features_of(op: Any, row: Pointer, spare: Pointer) -> Pointer:
-    return at(spare if op.cells > 1 and op.kinds > 1 else row, op.features)
+    return at(spare if op.cells > 1 and op.feature_count > 1 else row, op.features)
 
 
 @inlined
 def expand(op: Any, row: Pointer, spare: Pointer) -> None:
     features, slopes = features_of(op, row, spare), spare
-    if op.kinds == 1:
+    if op.feature_count == 1:
         activate(op, row, slopes)
     elif op.blocks < TOGETHER:
         for block in range(op.blocks):
@@ -49,7 +49,7 @@ def expand(op: Any, row: Pointer, spare: Pointer) -> None:
 def expand_blocks(
     count: int, op: Any, block: int, row: Pointer, features: Pointer, slopes: Pointer
 ) -> None:
-    x, stride = load_tile(at(row, op.a + block * LANES), count), op.kinds * LANES
+    x, stride = load_tile(at(row, op.a + block * LANES), count), op.feature_count * LANES
     features, slopes = at(features, block * stride), at(slopes, block * stride)
     swish, swish_slope, z, z_slope = activations.swish_and_normalised(x, op.softsign != 0)
     store_tile(features, stride, swish)

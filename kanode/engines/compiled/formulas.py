@@ -4,12 +4,12 @@ import math
 from typing import Any
 
 from kanode.engines.compiled import instructions as codes
+from kanode.engines.compiled.activations import swish_and_normalised
 from kanode.engines.compiled.jit import inlined
 from kanode.engines.compiled.lanes import (
     LANES,
     Lanes,
     Pointer,
-    add_to,
     at,
     clear,
     copy,
@@ -34,6 +34,12 @@ def arithmetic(code: int, a: float, b: float) -> tuple[float, float, float]:
         power = a**b
         slope = b * power / a if a != 0 else (1.0 if b == 1 else 0.0)
         return power, slope, power * math.log(a) if a > 0 else 0.0
+    if code == codes.MINIMUM or code == codes.MAXIMUM:
+        if not (a < b or b < a):  # A tie, or NaN.
+            return (a + b) / 2, 0.5, 0.5
+        return (a, 1.0, 0.0) if (a < b) == (code == codes.MINIMUM) else (b, 0.0, 1.0)
+    if code == codes.STEP:
+        return 1.0 if a >= 0 else 0.0 * abs(a), 0.0, 0.0
     if code == codes.SIN:
         return math.sin(a), math.cos(a), 0.0
     if code == codes.COS:
@@ -50,41 +56,47 @@ def arithmetic(code: int, a: float, b: float) -> tuple[float, float, float]:
 
 
 @inlined
-def in_lanes(op: Any) -> bool:
-    """On a grid, copies, sums and products go four cells at a time, padding and all."""
-    return op.cells > 1 and codes.COPY <= op.code <= codes.MULTIPLY
-
-
-@inlined
 def slopes_in_lanes(op: Any, row: Pointer, i: int) -> tuple[Lanes, Lanes]:
+    if op.code == codes.SWISH:
+        return load(row, op.slopes + i), filled(0.0, 1)
     if op.code != codes.MULTIPLY:
         return filled(1.0, 1), filled(1.0 if op.code == codes.ADD else 0.0, 1)
     return load(row, op.b + i), load(row, op.a + i)
 
 
 @inlined
-def add_differences(out: Pointer, weights: Pointer, values: Pointer, cells: int) -> None:
-    """Apply a stencil, whose weights are those on all the left neighbours, the cells, the right."""
-    left, middle, right = weights, at(weights, cells), at(weights, 2 * cells)
-    end = 1 + (cells - 2) // LANES * LANES
-    for i in range(1, end, LANES):
-        sides = load(left, i) * load(values, i - 1) + load(right, i) * load(values, i + 1)
-        add_to(at(out, i), sides + load(middle, i) * load(values, i))
-    for past in range(end, cells + 1):  # The ends wrap round; at a wall the weight is zero.
-        i = past if past < cells else 0
-        sides = left[i] * values[past - 1] + right[i] * values[i + 1 if i + 1 < cells else 0]
-        out[i] += sides + middle[i] * values[i]
+def add_differences(op: Any, out: Pointer, stencil: Pointer, values: Pointer) -> None:
+    """Apply a stencil, which holds the offset of each diagonal and then the weights along each."""
+    cells, count, weights = op.cells, op.diagonals, at(stencil, op.diagonals)
+    end = op.reach + max(0, cells - 2 * op.reach) // LANES * LANES
+    for i in range(op.reach, end, LANES):
+        total = load(out, i)
+        for k in range(count):
+            total += load(weights, k * cells + i) * load(values, i + int(stencil[k]))
+        store(out, i, total)
+    for past in range(end, cells + op.reach):  # The ends wrap round; at a wall the weight is zero.
+        i, difference = past if past < cells else past - cells, 0.0
+        for k in range(count):
+            j = i + int(stencil[k])
+            j = j + cells if j < 0 else j - cells if j >= cells else j
+            difference += weights[k * cells + i] * values[j]
+        out[i] += difference
 
 
 @inlined
-def evaluate(op: Any, numbers: Pointer, row: Pointer) -> None:
+def evaluate(op: Any, coefficients: Pointer, row: Pointer) -> None:
     code, cells, out, a = op.code, op.cells, at(row, op.out), at(row, op.a)
-    if in_lanes(op) and code == codes.COPY:
+    if op.in_lanes and code == codes.COPY:
         store(out, (cells - 1) // LANES * LANES, 0.0)  # The padding of a rate must be zero.
         copy(out, a, cells - cells % LANES)
         for i in range(cells - cells % LANES, cells):
             out[i] = a[i]
-    elif in_lanes(op):
+    elif code == codes.SWISH:
+        for i in range(0, cells, LANES):
+            swish, slope, _, _ = swish_and_normalised(load(a, i), True)
+            store(out, i, swish)
+            store(row, op.slopes + i, slope)
+    elif op.in_lanes:
         for i in range(0, cells, LANES):
             x, y = load(a, i), load(row, op.b + i)
             store(out, i, x + y if code == codes.ADD else x * y)
@@ -94,22 +106,24 @@ def evaluate(op: Any, numbers: Pointer, row: Pointer) -> None:
             out[i], slopes[2 * i], slopes[2 * i + 1] = arithmetic(code, a[i], b[i])
     elif code == codes.STENCIL:
         clear(out, cells)
-        add_differences(out, at(numbers, op.numbers), a, cells)
+        add_differences(op, out, at(coefficients, op.coefficients), a)
     elif code == codes.PROFILE:
-        copy(out, at(numbers, op.numbers), cells)
+        copy(out, at(coefficients, op.coefficients), cells)
     else:
         for i in range(cells):
-            out[i] = numbers[op.numbers]
+            out[i] = coefficients[op.coefficients]
 
 
 @inlined
-def reverse(op: Any, numbers: Pointer, row: Pointer, adjoint: Pointer, gradient: Pointer) -> None:
+def reverse(
+    op: Any, coefficients: Pointer, row: Pointer, adjoint: Pointer, gradient: Pointer
+) -> None:
     code, cells, out, a = op.code, op.cells, at(adjoint, op.out), at(adjoint, op.a)
-    if in_lanes(op):
+    if op.in_lanes:
         for i in range(0, cells, LANES):
-            pulls, (by_a, by_b) = load(out, i), slopes_in_lanes(op, row, i)
-            store(a, i, load(a, i) + pulls * by_a)
-            store(adjoint, op.b + i, load(adjoint, op.b + i) + pulls * by_b)
+            output_adjoints, (by_a, by_b) = load(out, i), slopes_in_lanes(op, row, i)
+            store(a, i, load(a, i) + output_adjoints * by_a)
+            store(adjoint, op.b + i, load(adjoint, op.b + i) + output_adjoints * by_b)
     elif code >= codes.COPY:
         b, slopes = at(adjoint, op.b), at(row, op.slopes)
         for i in range(cells):
@@ -117,18 +131,19 @@ def reverse(op: Any, numbers: Pointer, row: Pointer, adjoint: Pointer, gradient:
             a[i] += pull * slopes[2 * i]
             b[i] += pull * slopes[2 * i + 1]
     elif code == codes.STENCIL:
-        add_differences(a, at(numbers, op.numbers + 3 * cells), out, cells)
+        transposed = op.coefficients + op.diagonals * (cells + 1)
+        add_differences(op, a, at(coefficients, transposed), out)
     elif code == codes.NUMBER:
         total = 0.0
         for i in range(cells):
             total += out[i]
-        gradient[op.numbers] += total
+        gradient[op.coefficients] += total
 
 
 @inlined
-def push(op: Any, numbers: Pointer, row: Pointer, tangent: Pointer, place: int) -> None:
+def push(op: Any, coefficients: Pointer, row: Pointer, tangent: Pointer, place: int) -> None:
     code, cells, out, a = op.code, op.cells, at(tangent, op.out), at(tangent, op.a)
-    if in_lanes(op):
+    if op.in_lanes:
         for i in range(0, cells, LANES):
             by_a, by_b = slopes_in_lanes(op, row, i)
             store(out, i, by_a * load(a, i) + by_b * load(tangent, op.b + i))
@@ -137,7 +152,7 @@ def push(op: Any, numbers: Pointer, row: Pointer, tangent: Pointer, place: int) 
         for i in range(cells):
             out[i] = slopes[2 * i] * a[i] + slopes[2 * i + 1] * b[i]
     elif code == codes.STENCIL:
-        add_differences(out, at(numbers, op.numbers), a, cells)
-    elif op.numbers == place:
+        add_differences(op, out, at(coefficients, op.coefficients), a)
+    elif op.coefficients == place:
         for i in range(cells):
             out[i] = 1.0

@@ -29,18 +29,20 @@ def shape(op: Any) -> tuple[int, int, int]:
 
 
 @inlined
-def mix(op: Any, numbers: Pointer, row: Pointer, spare: Pointer) -> None:
+def mix(op: Any, coefficients: Pointer, row: Pointer, spare: Pointer) -> None:
     (blocks, inputs, per_edge), features, slopes = shape(op), features_of(op, row, spare), spare
     for output in range(op.outputs):
         for cells in range(blocks):
-            total = filled(numbers[op.bias + output], 1)
+            total = filled(coefficients[op.bias + output], 1)
             for source in range(inputs):
                 block = source * blocks + cells
-                weights = at(numbers, op.numbers + output * op.width + source * per_edge)
+                weights = at(coefficients, op.coefficients + output * op.width + source * per_edge)
                 slope = filled(0.0, 1)
-                for kind in range(op.kinds):
-                    total += weights[kind] * load(features, (block * op.kinds + kind) * LANES)
-                    slope += weights[kind] * load(slopes, (block * op.kinds + kind) * LANES)
+                for kind in range(op.feature_count):
+                    total += weights[kind] * load(
+                        features, (block * op.feature_count + kind) * LANES
+                    )
+                    slope += weights[kind] * load(slopes, (block * op.feature_count + kind) * LANES)
                 store(row, op.slopes + (output * op.blocks + block) * LANES, slope)
             store(row, op.out + (output * blocks + cells) * LANES, total)
 
@@ -49,24 +51,24 @@ def mix(op: Any, numbers: Pointer, row: Pointer, spare: Pointer) -> None:
 def reverse(op: Any, row: Pointer, adjoint: Pointer, spare: Pointer, gradient: Pointer) -> None:
     (blocks, inputs, per_edge), features = shape(op), features_of(op, row, spare)
     for output in range(op.outputs):
-        pulls = at(adjoint, op.out + output * blocks * LANES)
-        if op.kinds == 1:  # Only an MLP has biases.
+        output_adjoints = at(adjoint, op.out + output * blocks * LANES)
+        if op.feature_count == 1:  # Only an MLP has biases.
             bias = 0.0
             for cell in range(op.cells):
-                bias += pulls[cell]
+                bias += output_adjoints[cell]
             gradient[op.bias + output] += bias
         for source in range(inputs):
             first = source * blocks
             x = at(adjoint, op.a + first * LANES)
             slopes = at(row, op.slopes + (output * op.blocks + first) * LANES)
             for i in range(0, blocks * LANES, LANES):
-                store(x, i, load(x, i) + load(pulls, i) * load(slopes, i))
-            weights = at(gradient, op.numbers + output * op.width + source * per_edge)
-            for kind in range(0, op.kinds, LANES):  # Any overrun lands on padding.
+                store(x, i, load(x, i) + load(output_adjoints, i) * load(slopes, i))
+            weights = at(gradient, op.coefficients + output * op.width + source * per_edge)
+            for kind in range(0, op.feature_count, LANES):  # Any overrun lands on padding.
                 sums = filled(0.0, 4)
                 for cells in range(blocks):
-                    four = at(features, ((first + cells) * op.kinds + kind) * LANES)
-                    sums += load(pulls, cells * LANES) * load_tile(four, 4)
+                    four = at(features, ((first + cells) * op.feature_count + kind) * LANES)
+                    sums += load(output_adjoints, cells * LANES) * load_tile(four, 4)
                 add_to(at(weights, kind), sum_by_output(sum_by_output(sums)))
 
 
@@ -80,7 +82,7 @@ def push(op: Any, row: Pointer, tangent: Pointer, spare: Pointer, place: int) ->
                 block = source * blocks + cells
                 slope = load(row, op.slopes + (output * op.blocks + block) * LANES)
                 total += slope * load(tangent, op.a + block * LANES)
-                kind = place - (op.numbers + output * op.width + source * per_edge)
-                if 0 <= kind < op.kinds:
-                    total += load(features, (block * op.kinds + kind) * LANES)
+                kind = place - (op.coefficients + output * op.width + source * per_edge)
+                if 0 <= kind < op.feature_count:
+                    total += load(features, (block * op.feature_count + kind) * LANES)
             store(tangent, op.out + (output * blocks + cells) * LANES, total)

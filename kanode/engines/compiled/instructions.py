@@ -3,7 +3,7 @@
 One evaluation of a field fills one *row* of numbers: the state, the inputs, the rate and the
 nodes between them; then the features and slopes that the reverse sweep will need. Instructions
 name their operands by offsets into that row. On a grid, every value is an array of cells.
-Weights and constants are in one more array, the *numbers*, padded to whole lanes.
+Weights and constants are in one more array, the *coefficients*, padded to whole lanes.
 """
 
 from typing import Annotated, NamedTuple
@@ -16,10 +16,11 @@ from kanode.engines.compiled.jit import Indices
 
 # Layers, named after the features that their weights multiply.
 GAUSSIANS, BSPLINES, TANH_NODES, PLAIN_NODES = range(4)
-# Values that come from the program's numbers, and finite differences.
-NUMBER, PROFILE, STENCIL = range(4, 7)
+# Values that come from the program's coefficients; finite differences; a whole layer's Swish.
+NUMBER, PROFILE, STENCIL, SWISH = range(4, 8)
 # Arithmetic on one or two values.
-COPY, ADD, MULTIPLY, DIVIDE, POWER, SIN, COS, EXP, LOG, TANH, ABS, ATAN = range(7, 19)
+COPY, ADD, MULTIPLY, DIVIDE, POWER, MINIMUM, MAXIMUM = range(8, 15)
+SIN, COS, EXP, LOG, TANH, ABS, ATAN, STEP = range(15, 23)
 
 INSTRUCTION = np.dtype(
     [
@@ -28,13 +29,16 @@ INSTRUCTION = np.dtype(
         ("a", "i8"),  # The operands.
         ("b", "i8"),
         ("slopes", "i8"),  # Where the derivatives of the results by the operands are kept.
-        ("numbers", "i8"),  # Where its weights or constants start among the program's numbers.
+        ("coefficients", "i8"),  # Where its weights or constants start among the coefficients.
         ("cells", "i8"),
+        ("in_lanes", "i8"),  # Whether its arithmetic goes four cells at a time.
+        ("diagonals", "i8"),  # Of a stencil,
+        ("reach", "i8"),  # and how far the farthest lies from the middle.
         # The rest describe a layer.
         ("blocks", "i8"),  # The inputs to expand, in fours; none if the last instruction did it.
-        ("kinds", "i8"),  # The features of each input.
+        ("feature_count", "i8"),  # The features of each input.
         ("features", "i8"),  # Where those are kept.
-        ("bias", "i8"),  # Where the biases are among the numbers; -1 adds to `out` instead.
+        ("bias", "i8"),  # Where the biases are among the coefficients; -1 adds to `out` instead.
         ("row_stride", "i8"),  # The length of a row.
         # Its basis.
         ("grid", "i8"),
@@ -46,8 +50,8 @@ INSTRUCTION = np.dtype(
         ("pairs", "i8"),  # Its inputs, in twos.
         ("tiles", "i8"),  # Its outputs go in this many tiles,
         ("tile", "i8"),  # of this many pairs each.
-        ("pulls", "i8"),  # Where the outputs' adjoints are kept, among the pulls of one row.
-        ("pull_stride", "i8"),  # The length of those.
+        ("output_adjoints", "i8"),  # Where those are kept, among all those of one row.
+        ("adjoint_stride", "i8"),  # The length of those.
         # On a grid.
         ("outputs", "i8"),
         ("width", "i8"),  # The padded number of weights for one output.
@@ -61,12 +65,12 @@ class Program(NamedTuple):
     """A field, in the form that the kernels run."""
 
     instructions: Instructions
-    places: Indices  # Where each trainable parameter lies among the numbers.
-    fixed: Indices  # Where the other numbers lie.
+    parameter_slots: Indices  # Where each trainable parameter lies among the coefficients.
+    fixed: Indices  # Where the other coefficients lie.
     slots: Indices  # Where each state lies in a row. The states come first, and then their rates.
     size: int  # The length of the padded state.
     cells: int  # The length of one padded value. The inputs follow the rates, one value each.
     nodes: int  # The length of the part of a row before the features and slopes.
     row: int
-    pulls: int  # The room for the pulls of one row.
+    output_adjoints: int  # The room for the output adjoints of one row.
     spare: int  # The room for the slopes of one layer's features, and then a grid's features.

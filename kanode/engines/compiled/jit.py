@@ -4,11 +4,13 @@ import hashlib
 import os
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
 import numba
 from numba.core import config, event
+from numba.core.caching import FunctionCache
 from platformdirs import user_cache_path
 
 from kanode.data.trajectory import Array
@@ -39,6 +41,22 @@ def inlined(function: Callable[..., Any]) -> Any:
     return numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
 
 
+class _ForgivingCache(FunctionCache):
+    """A cache only saves time, so one that is damaged or full must not stop the program."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except Exception:  # Unpickling a broken file can raise anything.
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(Exception):
+            super().save_overload(signature, compiled)
+
+
 def entry_point(function: Callable[..., Any]) -> Any:
     """Compile a function that Python calls, for its annotated types, and keep it on disk.
 
@@ -48,7 +66,7 @@ def entry_point(function: Callable[..., Any]) -> Any:
     previous = config.CACHE_DIR  # type: ignore[attr-defined]
     config.CACHE_DIR = str(CACHE)  # type: ignore[attr-defined]
     try:
-        compiled.enable_caching()
+        compiled._cache = _ForgivingCache(function)  # What `enable_caching` does with its own.
     except RuntimeError:  # No folder is writable, so each process compiles for itself.
         pass
     finally:

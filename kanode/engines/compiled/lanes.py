@@ -133,8 +133,8 @@ def load_tile(_: Any, pointer: Any, count: Any) -> Any:
     """`count` registers, from pointer[0] on."""
 
     def emit(builder: Any, start: Any, _: Any) -> list[Any]:
-        places = [address(builder, start, _WORD(LANES), i) for i in range(count.literal_value)]
-        return [builder.load(place, align=8) for place in places]
+        addresses = [address(builder, start, _WORD(LANES), i) for i in range(count.literal_value)]
+        return [builder.load(place, align=8) for place in addresses]
 
     return LanesType(count.literal_value)(pointer, count), with_registers(emit)
 

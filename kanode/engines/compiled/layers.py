@@ -32,9 +32,13 @@ from kanode.engines.compiled.pairs import (
 
 
 @for_its_tile
-def mix_kan(zeros: Lanes, op: Any, numbers: Pointer, row: Pointer, slopes: Pointer) -> None:
-    weights, features, edges = at(numbers, op.numbers), at(row, op.features), at(row, op.slopes)
-    count, span, pairs = registers(zeros), op.kinds * LANES, op.pairs
+def mix_kan(zeros: Lanes, op: Any, coefficients: Pointer, row: Pointer, slopes: Pointer) -> None:
+    weights, features, edges = (
+        at(coefficients, op.coefficients),
+        at(row, op.features),
+        at(row, op.slopes),
+    )
+    count, span, pairs = registers(zeros), op.feature_count * LANES, op.pairs
     narrow = count < 3  # Then each pair has its own sum, or additions would wait for each other.
     for tile in range(op.tiles):
         total, i = zeros, 0
@@ -51,12 +55,12 @@ def mix_kan(zeros: Lanes, op: Any, numbers: Pointer, row: Pointer, slopes: Point
             store_tile(edges, LANES, slope)
             edges = at(edges, count * LANES)
             i = i - 2 if pair & 1 else i - span + 2  # The next block, or this one's other half.
-        finish(op, numbers, row, tile * 2 * count, sum_by_output(total))
+        finish(op, coefficients, row, tile * 2 * count, sum_by_output(total))
 
 
 @for_its_tile
-def mix_mlp(zeros: Lanes, op: Any, numbers: Pointer, row: Pointer) -> None:
-    weights, features = at(numbers, op.numbers), at(row, op.features)
+def mix_mlp(zeros: Lanes, op: Any, coefficients: Pointer, row: Pointer) -> None:
+    weights, features = at(coefficients, op.coefficients), at(row, op.features)
     count, end = registers(zeros), 2 * op.pairs
     for tile in range(op.tiles):
         even, odd, i = zeros, zeros, 0
@@ -67,27 +71,32 @@ def mix_mlp(zeros: Lanes, op: Any, numbers: Pointer, row: Pointer) -> None:
                 odd += load_tile(weights, count) * input_pairs(at(features, i + 2), 0, 1)
                 weights = at(weights, count * LANES)
             i += LANES
-        finish(op, numbers, row, tile * 2 * count, sum_by_output(even + odd))
+        finish(op, coefficients, row, tile * 2 * count, sum_by_output(even + odd))
 
 
 @inlined
-def finish(op: Any, numbers: Pointer, row: Pointer, output: int, sums: Lanes) -> None:
+def finish(op: Any, coefficients: Pointer, row: Pointer, output: int, sums: Lanes) -> None:
     out = at(row, op.out + output)
-    start = out if op.bias < 0 else at(numbers, op.bias + output)
+    start = out if op.bias < 0 else at(coefficients, op.bias + output)
     store_tile(out, LANES, load_tile(start, registers(sums)) + sums)
 
 
 @for_its_tile
 def reverse(
-    zeros: Lanes, op: Any, numbers: Pointer, row: Pointer, adjoint: Pointer, pulls: Pointer
+    zeros: Lanes,
+    op: Any,
+    coefficients: Pointer,
+    row: Pointer,
+    adjoint: Pointer,
+    output_adjoints: Pointer,
 ) -> None:
-    """Add to the inputs' adjoints. `pulls` keeps those of the outputs, for `weight_gradients`."""
-    edges = at(numbers, op.numbers) if op.kinds == 1 else at(row, op.slopes)
+    """Add to the inputs' adjoints. Those of the outputs are kept for `weight_gradients`."""
+    edges = at(coefficients, op.coefficients) if op.feature_count == 1 else at(row, op.slopes)
     x, features, bent = at(adjoint, op.a), at(row, op.features), op.code == codes.TANH_NODES
     count, end = registers(zeros), 2 * op.pairs
     for tile in range(op.tiles):
         pull, i = output_pairs(at(adjoint, op.out + tile * 2 * count), count), 0
-        store_tile(at(pulls, op.pulls + tile * count * LANES), LANES, pull)
+        store_tile(at(output_adjoints, op.output_adjoints + tile * count * LANES), LANES, pull)
         while i < end:
             even, edges = pull * load_tile(edges, count), at(edges, count * LANES)
             if i + 2 < end:

@@ -60,8 +60,8 @@ def input_pairs(_: Any, pointer: Any, stride: Any, count: Any) -> Any:
 
     def emit(builder: Any, start: Any, stride: Any, _: Any) -> list[Any]:
         half = ir.VectorType(ir.DoubleType(), 2)
-        places = [address(builder, start, stride, i, half) for i in range(count.literal_value)]
-        pairs = [builder.load(place, align=8) for place in places]
+        addresses = [address(builder, start, stride, i, half) for i in range(count.literal_value)]
+        pairs = [builder.load(place, align=8) for place in addresses]
         return [shuffle(builder, pair, pair, [0, 1, 0, 1]) for pair in pairs]
 
     return LanesType(count.literal_value)(pointer, types.intp, count), with_registers(emit)

@@ -20,7 +20,7 @@ from kanode.engines.compiled.tsit5 import SOLVED, Work, advance, begin, rewind
 @kernel
 def get_gradient(program: Program, work: Work, out: Pointer) -> None:
     gradient = at(work.gradient, 0)
-    for index, place in enumerate(program.places):
+    for index, place in enumerate(program.parameter_slots):
         out[index] = gradient[place]
 
 
@@ -62,7 +62,10 @@ def gradients(
     weights: Matrix,
     by_starts: Matrix,
 ) -> tuple[int, float]:
-    """The sum of (weights * (states - targets))**2. `work` gets its gradient by the numbers."""
+    """The sum of (weights * (states - targets))**2. `work` gets its gradient by the coefficients.
+
+    With no targets it is the gradient of the sum of weights * states, which serves any other loss.
+    """
     loss, adjoint, gradient = 0.0, state_adjoint(program, work), at(work.gradient, 0)
     clear(gradient, len(work.gradient))
     for segment in range(first, end):
@@ -76,6 +79,9 @@ def gradients(
                 reverse_step(program, work, step, gradient)
                 step -= 1
             for state, slot in enumerate(program.slots):
+                if not len(targets):
+                    adjoint[slot] += weights[row, state]
+                    continue
                 residual = weights[row, state] * (states[row, state] - targets[row, state])
                 loss += residual * residual
                 adjoint[slot] += 2 * weights[row, state] * residual
@@ -110,7 +116,7 @@ def chain_backwards(program: Program, work: Work, before: Matrix, now: Matrix) -
             reverse_step(program, work, step, gradient)
         total = at(now[state], 0)
         get_gradient(program, work, total)
-        for column in range(len(program.places), now.shape[1]):
+        for column in range(len(program.parameter_slots), now.shape[1]):
             total[column] = 0.0
         for source, slot in enumerate(program.slots):
             add_multiple(now[state], adjoint[slot], before[source])
@@ -127,7 +133,7 @@ def chain_forwards(program: Program, work: Work, before: Matrix, now: Matrix) ->
         if steps > work.window and step % work.window == 0:
             replay(program, work, min(step + work.window, steps) - 1)
         restore_step(program, work, step)
-        for column, place in enumerate(program.places):
+        for column, place in enumerate(program.parameter_slots):
             clear(tangent, program.size)
             for state, slot in enumerate(program.slots):
                 tangent[slot] = now[state, column]
@@ -157,13 +163,13 @@ def sensitivities(
             begin(program, work, at(states[row], 0), opens[row])
             for state in range(now.shape[0]):
                 for column in range(now.shape[1]):
-                    now[state, column] = column == len(program.places) + state
+                    now[state, column] = column == len(program.parameter_slots) + state
             continue
         rewind(program, work, at(states[row - 1], 0))
         status = advance(program, work, row - 1, at(states[row], 0))
         if status != SOLVED:
             return status
-        if now.shape[1] == len(program.places):
+        if now.shape[1] == len(program.parameter_slots):
             chain_forwards(program, work, before, now)
         else:
             chain_backwards(program, work, before, now)

@@ -73,8 +73,8 @@ CLOCK = np.dtype(
 class Work(NamedTuple):
     """The settings of a solve, and the memory it works in."""
 
-    numbers: Vector
-    gradient: Vector  # Laid out like the numbers.
+    coefficients: Vector
+    gradient: Vector  # Laid out like the coefficients.
     bounds: Indices  # The first row of each segment, and then the end.
     tries: Indices  # The steps that each segment may try.
     times: Vector
@@ -82,12 +82,14 @@ class Work(NamedTuple):
     atol: Vector  # Laid out like the state.
     rtol: float
     fixed_step: float  # Zero for adaptive steps.
+    longest_step: float
+    landmarks: Vector  # Times that no step may jump over.
     window: int
     clock: Annotated[Array, numba.from_dtype(CLOCK)[::1]]
     log: Annotated[Array, numba.from_dtype(STEP)[::1]]  # Empty if no derivative will be asked for.
     checkpoints: Vector
     tape: Vector
-    spare: Vector  # For the pulls of one batch of rows or, on a grid, the features of one step.
+    spare: Vector  # For a batch of rows' output adjoints or, on a grid, one step's features.
     scratch: Vector  # Room for seven states, and then for the derivatives of one row.
 
 
@@ -151,7 +153,7 @@ def take_step(program: Program, work: Work, place: int, interval: int, t: float,
             value = c[0] + s * (c[1] + s * (c[2] + s * c[3]))
             for cell in range(program.cells):
                 row[2 * size + i * program.cells + cell] = value
-        evaluate(program.instructions, at(work.numbers, 0), row, at(work.spare, 0))
+        evaluate(program.instructions, at(work.coefficients, 0), row, at(work.spare, 0))
 
 
 @inlined
@@ -180,7 +182,7 @@ def begin(program: Program, work: Work, state: Pointer, tries: int) -> None:
     """Start a solve from `state`, which may try that many steps."""
     clock = work.clock[0]
     clock.tries, clock.log_error = tries, 0.0
-    clock.size = work.fixed_step if work.fixed_step else np.inf
+    clock.size = work.fixed_step if work.fixed_step else work.longest_step
     rewind(program, work, state)
 
 
@@ -202,14 +204,18 @@ def advance(program: Program, work: Work, interval: int, result: Pointer) -> int
         if clock.place == work.window:
             copy(at(work.tape, 0), current_row(program, work), program.size)
             clock.place = 0
-        # Equal steps to the output time leave no sliver at the end.
-        pieces = max(1.0, np.ceil((span - clock.time) / clock.size * (1 - 1e-9)))
-        h = (span - clock.time) / pieces
+        end = span
+        for landmark in work.landmarks:
+            if clock.time < landmark - work.times[interval] < end:
+                end = landmark - work.times[interval]
+        # Equal steps to the end leave no sliver there.
+        pieces = max(1.0, np.ceil((end - clock.time) / clock.size * (1 - 1e-9)))
+        h = (end - clock.time) / pieces
         take_step(program, work, clock.place, interval, clock.time, h)
         error = step_error(program, work, h)
         if error <= 1 or (work.fixed_step and not math.isnan(error)):
             record(program, work, h)
-            clock.time = span if pieces == 1 else clock.time + h
+            clock.time = end if pieces == 1 else clock.time + h
         if work.fixed_step:
             status = BLEW_UP if math.isnan(error) else SOLVED
         else:
@@ -234,7 +240,7 @@ def choose_step(work: Work, h: float, error: float) -> None:
         growth = min(10.0, 0.9 * math.exp(0.02 * clock.log_error - 0.085 * error))
         # A step that was cut short to meet an output time is no reason to slow down.
         cut_short = growth >= 1 and clock.size < np.inf
-        clock.size = max(h * growth, clock.size if cut_short else 0.0)
+        clock.size = min(max(h * growth, clock.size if cut_short else 0.0), work.longest_step)
         clock.log_error = max(error, math.log(1e-8))
     else:
         clock.size = h * (max(0.2, 0.9 * error**-0.1) if error < np.inf else 0.2)

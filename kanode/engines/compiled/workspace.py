@@ -7,22 +7,27 @@ from kanode.data.trajectory import Array
 from kanode.engines.compiled.instructions import Program
 from kanode.engines.compiled.lanes import padded
 from kanode.engines.compiled.tsit5 import BATCH, CLOCK, STAGES, STEP, Work
-from kanode.engines.seam import Segments, Solver, aligned_zeros
+from kanode.engines.seam import FEWEST_STEPS, Segments, Solver, aligned_zeros
 
 FIRST_WINDOW = 16
 TAPE_BYTES = 1 << 30  # For all threads. A solve that needs more replays its steps on the way back.
 
 
 def new_work(
-    program: Program, numbers: Array, segments: Segments, solver: Solver, logged: int
+    program: Program,
+    coefficients: Array,
+    segments: Segments,
+    solver: Solver,
+    landmarks: Array,
+    logged: int,
 ) -> Work:
     """Memory for solves whose derivatives may go back through `logged` steps."""
     size, window = program.size, max(BATCH, min(FIRST_WINDOW, _fitting(program, 32)))
     atol = np.ones(size)
     atol[program.slots] = solver.atol * segments.sizes
     return Work(
-        numbers=numbers,
-        gradient=aligned_zeros(len(numbers)),
+        coefficients=coefficients,
+        gradient=aligned_zeros(len(coefficients)),
         bounds=segments.bounds.astype(np.int64),
         tries=solver.tries(segments),
         times=contiguous(segments.times, float),
@@ -30,20 +35,22 @@ def new_work(
         atol=atol,
         rtol=float(solver.rtol),
         fixed_step=float(solver.step or 0),
+        longest_step=float(segments.span) / FEWEST_STEPS,
+        landmarks=landmarks[:0] if solver.step else landmarks,
         window=window,
         clock=np.zeros(9, CLOCK)[4:5],  # Far from any other thread's cache lines.
         log=np.empty(logged, STEP),
         checkpoints=np.empty((logged // window + 1) * size),
         tape=_tape(program, window),
-        spare=aligned_zeros(STAGES * max(BATCH * program.pulls, program.spare)),
+        spare=aligned_zeros(STAGES * max(BATCH * program.output_adjoints, program.spare)),
         scratch=aligned_zeros((STAGES + 1) * size + program.nodes),
     )
 
 
-def ready(program: Program, work: Work, numbers: Array, threads: int) -> Work:
-    """The work for these numbers, with a longer tape if a solve needed one and it fits."""
-    if work.numbers is not numbers:
-        work = work._replace(numbers=numbers)
+def ready(program: Program, work: Work, coefficients: Array, threads: int) -> Work:
+    """The work for these coefficients, with a longer tape if a solve needed one and it fits."""
+    if work.coefficients is not coefficients:
+        work = work._replace(coefficients=coefficients)
     most_steps = work.clock.item()[0]
     if most_steps > work.window:
         window = min(padded(most_steps + most_steps // 4, BATCH), _fitting(program, threads))
