@@ -255,7 +255,7 @@ def with_header(header):
     [
         (b"t,x\n0,1\n1,2\n", "not a kanode file"),
         (with_header(None), "kanode did not write it"),
-        (with_header('{"format_version": 2, "checksum": 0}'), "version 2, from a newer kanode"),
+        (with_header('{"format_version": 99, "checksum": 0}'), "version 99, from a newer kanode"),
         (with_header('{"format_version": "one"}'), "damaged header"),
         (with_header("[1]"), "damaged header"),
         (with_header("[" * 10_000), "damaged header"),
