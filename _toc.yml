@@ -48,4 +48,5 @@ parts:
       - file: book/reference/method.md
       - file: book/reference/reproducing.ipynb
       - file: book/reference/contributing.md
+      - file: book/reference/citing.md
       - file: book/reference/bibliography.md
