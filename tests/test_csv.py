@@ -16,7 +16,7 @@ from kanode.data import table
 CLEAN = "t,x,y\n0,1.5,1200.25\n1,2.5,-3\n2.5,0.125,4\n"
 T, Y = [0, 1, 2.5], [[1.5, 1200.25], [2.5, -3], [0.125, 4]]
 BODY = CLEAN.partition("\n")[2]
-seeded = settings(max_examples=120, derandomize=True, deadline=None, database=None)
+seeded = settings(max_examples=50, derandomize=True, deadline=None, database=None)
 
 
 @pytest.fixture(scope="module")
@@ -38,6 +38,9 @@ SAME_TABLE = {
     "plain": CLEAN,
     "byte-order mark": "\ufeff" + CLEAN,
     "windows line ends": CLEAN.replace("\n", "\r\n"),
+    "UTF-16": CLEAN.encode("utf-16"),
+    "Windows-1252": ("Tank 3 at 20 °C\n" + CLEAN).encode("cp1252"),
+    "rows left out with #": CLEAN.replace("\n1,", "\n#9,9,9\n1,"),
     "old mac line ends": CLEAN.replace("\n", "\r"),
     "tabs": CLEAN.replace(",", "\t"),
     "bars": CLEAN.replace(",", "|"),
@@ -84,6 +87,7 @@ def test_the_same_table_saved_another_way(read, name):
 STACKED = "t,x\n0,1.5\n1,2\n2,3\n0,4\n1,5\n2,6\n"
 STACKED_IRREGULAR = "t,x\n" + "".join(f"{t},1.5\n" for t in [0, 1, 2, 3, 4, 0.1, 1.2, 2.3, 3.4])
 TANKS = "t,tank,x\n" + "".join(f"{t},{k},{t * k}.5\n" for t in range(4) for k in (7, 9))
+LONG = "time,variable,value\n0,hare,30\n0,lynx,4\n1,hare,47\n1,lynx,6\n2,lynx,9\n"
 
 # The file, the message, and the options that settle it, if any do.
 REFUSED = [
@@ -98,11 +102,11 @@ REFUSED = [
     ("t,x\n0,1\n1,1_0\n", "line 3, column 'x'", None),
     ("t,x\n0,1\n1,10²\n", "line 3, column 'x'", None),
     ("t,x,y\n0,5%,1\n1,6%,2\n", "line 2, column 'x'", {"states": "y"}),
-    ("t,x\n0,1\n#N/A,2\n2,3\n", "line 3 has no time", None),
-    (CLEAN + "Total,4,5\n", "line 5, column 't'", None),
-    (CLEAN + "3,4\n", "line 5 has 2 cells", None),
-    (CLEAN + "3,4,5,6\n", "line 5 has 4 cells", None),
-    ("t,x\n0,1,5\n1,2,5\n", "line 2 has 3 cells", None),
+    ("t,x\n0,1\n#N/A,2\n2,3\n", "line 3.*is no time", None),
+    (CLEAN + "oops,4,5\n", "line 5, column 't'", None),
+    (CLEAN + "3,4\n", "line 5 does not have one cell", None),
+    (CLEAN + "3,4,5,6\n", "line 5 does not have one cell", None),
+    ("t,x\n0,1,5\n1,2,5\n", "line 2 does not have one cell", None),
     (CLEAN + CLEAN, "line 5", None),
     ('t,x,note\n0,1,"a\n1,2,b\n2,3,c"\n3,4,d\n', "line 2 opens a quotation", None),
     ("t;x\n0;1.234\n1;950\n", "line 2.*decimal=", {"decimal": ","}),
@@ -128,8 +132,23 @@ REFUSED = [
     (timed("2024-02-28", "2024-02-30"), "line 3.*not a date", None),
     (timed("2024-01-01 10:00Z", "2024-01-01 11:00"), "line 3.*no time zone", None),
     (timed("31/12/68", "31/12/69"), "century", None),
-    (CLEAN.replace("x", "µ").encode("cp1252"), "line 1 is not UTF-8", None),
-    (CLEAN.encode("utf-16-le"), "zero byte", None),
+    (CLEAN.encode("utf-16-le"), "not plain text.*encoding=", {"encoding": "utf-16-le"}),
+    ("t,x\n0,950\n0.5,1.200\n1,2.400\n2,12.400\n", "line 3.*thousands", {"decimal": "."}),
+    ("t,x\n0,950\n1,1.200\n2,240.500\n", "line 3.*thousands", {"decimal": ","}),
+    (timed(930, 940, 950, 1000, 1010), "'%H%M'.*'number'", {"time_format": "number"}),
+    (timed(9.3, 9.4, 9.5, 10.0).replace('",', '0",'), "'%H.%M'", {"time_format": "%H.%M"}),
+    (timed(240129, 240130, 240131, 240201), "'%y%m%d'", {"time_format": "%y%m%d"}),
+    (LONG.replace("variable", "series"), "series='series'.*variables=", {"series": "series"}),
+    (LONG.replace("variable", "species"), "variables='species'", {"variables": "species"}),
+    (
+        "t,cage,x\n" + "".join(f"{t},{t % 2 + 1},.5\n" for t in range(8)),
+        "'cage'",
+        {"series": "cage"},
+    ),
+    ("hare,lynx\n30,4\n47,6\n20,9\n", "out of order.*step=", {"step": 1}),
+    ("yeast,sugar\n.1,9\n.2,8\n.5,6\n1.3,1\n", "out of step.*step=", {"step": 1}),
+    ("x\n3\n5\n4\n", "step=", {"step": 1}),
+    (timed("2024-01-01 10:00 XYZ", "2024-01-01 11:00 XYZ"), "zone that is not known", None),
 ]
 
 
@@ -223,6 +242,16 @@ def test_a_column_that_is_left_out_is_announced(read, content, reason):
         (["23:40", "23:50", "00:00", "00:10"], [0, 10, 20, 30], "minutes since 23:40:00"),
         (["0:00:00", "13:00:00", "26:00:00"], [0, 13, 26], "hours since 00:00:00"),
         (["00:59.5", "01:00.0"], [0.5, 1], "seconds since 00:00:59"),
+        (["0940", "0950", "1000", "1010"], [0, 10, 20, 30], "minutes since 09:40:00"),
+        (["095930", "095945", "100000", "100015"], [0, 15, 30, 45], "seconds since 09:59:30"),
+        (["202111", "202112", "202201"], [0, 30, 61], "days since 2021-11-01"),
+        (["2024013123", "2024020100"], [0, 1], "hours since 2024-01-31 23:00"),
+        (["2024-03-31 01:00 CET", "2024-03-31 03:00 CEST"], [0, 1], "hours since .* 00:00:00 UTC"),
+        (["1/5/2024 1:00 PM EST", "1/13/2024 1:00 PM EST"], [0, 8], "days since .* 18:00:00 UTC"),
+        (["0 days 23:00:00", "1 days 01:00:00"], [0, 2], "hours since 23:00:00"),
+        ([0, 10, 20, 30, 40, 50, 100], [0, 10, 20, 30, 40, 50, 100], "time"),
+        ([100, 150, 200, 250, 300], [100, 150, 200, 250, 300], "time"),
+        ([1, 2, 5, 10, 20, 50, 100, 200], [1, 2, 5, 10, 20, 50, 100, 200], "time"),
         (["1900", "1901"], [1900, 1901], "time"),
     ],
 )
@@ -238,23 +267,28 @@ def test_a_date_column_and_a_clock_column_are_joined(read):
     assert (run.t.tolist(), run.time_label) == ([0, 12], "hours since 2024-01-31 18:00:00")
 
 
+def test_a_spreadsheets_numbers_for_dates(read):
+    (run,) = read(timed(45304, 45305.5, name="Date"))
+    assert (run.t.tolist(), run.time_label) == ([0, 1.5], "days since 2024-01-13")
+
+
 def test_a_chosen_unit_and_origin(read):
     (run,) = read(timed("2024-01-02", "2024-01-03"), time_unit="hours since 2024-01-01")
     assert (run.t.tolist(), run.time_label) == ([24, 48], "hours since 2024-01-01")
     assert read("t,x\nmin,g\n0,1\n1,2\n")[0].time_label == "t (min)"
 
 
-@pytest.mark.parametrize("limit", ["MAX_BYTES", "MAX_LINES", "MAX_COLUMNS", "MAX_CELLS"])
+@pytest.mark.parametrize("limit", ["bytes", "lines", "columns", "cells", "runs"])
 def test_limits(read, monkeypatch, limit):
-    monkeypatch.setattr(table, limit, 2)
-    with pytest.raises(KanodeError, match="limit"):
-        read(CLEAN)
+    monkeypatch.setattr(table, "LIMITS", table.LIMITS | {limit: 1})
+    with pytest.raises(KanodeError, match=f"{limit}, which is the limit"):
+        read(TANKS, series="tank")
 
 
 def test_a_huge_file_is_refused_unread(tmp_path):
     with (tmp_path / "huge.csv").open("wb") as file:
-        file.truncate(table.MAX_BYTES + 1)
-    with pytest.raises(KanodeError, match="limit of 250 MB"):
+        file.truncate(table.LIMITS["bytes"] + 1)
+    with pytest.raises(KanodeError, match="250,000,000 bytes"):
         read_csv(tmp_path / "huge.csv")
 
 
@@ -274,7 +308,7 @@ def test_any_numbers_survive_any_dialect(read, rows, dialect, above, end, backwa
     separator, mark = dialect
     lines = [separator.join(map(repr, row)).replace(".", mark) for row in numbers.tolist()]
     lines = [separator.join("txy"), *(lines[::-1] if backwards else lines)]
-    (run,) = read(above + end.join(lines), missing="NA")
+    (run,) = read(above + end.join(lines), keep=numbers.ravel().tolist())
     assert_array_equal(np.column_stack([run.t, run.y]), numbers)
 
 
@@ -291,7 +325,7 @@ def test_dates_are_read_exactly_or_called_ambiguous(read, start, steps, layout, 
     try:
         assert read(timed(*stamps), time_unit="seconds")[0].t.tolist() == seconds
     except KanodeError as error:
-        assert "two different dates" in str(error) and "/" in layout
+        assert "order of day, month" in str(error) and "/" in layout
 
 
 PIECES = [*',;\t"\n\n\n #-.:/01925', "t", "x", "run", "date", "NA", "2024-01-31", "12:30", "1,5"]

@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 import kanode
 from kanode.cli import options
@@ -18,12 +18,15 @@ lazy from kanode.report.summary import Summary, describe
 
 
 def fit(
-    file: Annotated[Path, Argument(metavar="FILE", help="A CSV file, one row for each time.")],
+    context: Context,
+    file: Annotated[Path, Argument(metavar="FILE", help="A table: CSV, other text or .xlsx.")],
     out: Annotated[Path, Option(metavar="DIR", help="Where to save the models and the report.")],
     overwrite: Annotated[bool, flag("--overwrite", "Replace earlier results in DIR.")] = False,
     time: Annotated[str | None, text("COL", "The column of times or dates.")] = None,
     states: Annotated[Many, text("A,B", "The columns to model. Default: all the others.")] = None,
-    series: Annotated[str | None, text("COL", "The column that tells runs apart.")] = None,
+    series: Annotated[Many, text("A,B", "The columns that tell runs apart.")] = None,
+    errors: Annotated[Many, text("A,B", "The columns of the states' errors, or none.")] = None,
+    variables: Annotated[str | None, text("COL", "The column that names each row's state.")] = None,
     inputs: Annotated[Many, text("A,B", "The columns that drive the system.")] = None,
     known: Annotated[Many, text("EQUATION", 'Such as "x = -k*x". Repeat for more.')] = None,
     guess: Annotated[Many, text("K=1,R=2", "First guesses for the constants.")] = None,
@@ -45,6 +48,11 @@ def fit(
     decimal: options.Decimal = None,
     separator: options.Separator = None,
     header: options.Header = None,
+    step: options.Step = None,
+    keep: options.Keep = None,
+    time_zone: options.TimeZone = None,
+    sheet: options.Sheet = None,
+    encoding: options.Encoding = None,
 ) -> None:
     """Learn equations from a file of measurements.
 
@@ -58,17 +66,14 @@ def fit(
         raise KanodeError("--scheduler goes with --ensemble.")
     runs = kanode.read_csv(
         file,
-        time,
-        items(states),
-        series,
-        items(inputs),
+        states=items(states),
+        series=items(series),
+        inputs=items(inputs),
+        errors=[] if errors == ["none"] else items(errors),
+        variables=variables,
         one_run=one_run,
-        missing=missing or None,
-        time_format=time_format,
         time_unit=time_unit,
-        decimal=decimal,
-        separator=separator,
-        header=header,
+        **options.layout(context),
     )
     settings = {
         "known": known_formulas(known, runs[0]),

@@ -4,7 +4,7 @@ import csv
 import sys
 from typing import Annotated, Any
 
-from typer import Option
+from typer import Context, Option
 
 
 def text(metavar: str, help: str) -> Any:
@@ -17,7 +17,12 @@ def flag(name: str, help: str) -> Any:
 
 Many = list[str] | None  # An option that may be given more than once.
 Missing = Annotated[Many, text("TEXT", "Another spelling of a gap, such as -9999.")]
-TimeFormat = Annotated[str | None, text("ORDER", "dmy, mdy or ymd; for 12:30, h:m or m:s.")]
+TimeFormat = Annotated[str | None, text("FORMAT", "dmy, mdy, ymd, h:m, m:s, number, or like %H%M.")]
+TimeZone = Annotated[str | None, text("ZONE", "Of local times, such as Europe/Berlin.")]
+Step = Annotated[float | None, text("DT", "The time between rows, if no column has it.")]
+Keep = Annotated[Many, text("NUMBER", "A measurement that looks like a code for a gap.")]
+Sheet = Annotated[str | None, text("NAME", "The sheet of a workbook.")]
+Encoding = Annotated[str | None, text("NAME", "Of text that is not Unicode or Windows-1252.")]
 Decimal = Annotated[str | None, text("MARK", "The decimal mark: . or ,")]
 Separator = Annotated[str | None, text("MARK", "Between cells: , or ; or | or tab or space.")]
 Header = Annotated[
@@ -29,6 +34,15 @@ Jobs = Annotated[
 Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="Run on the Dask cluster at this address.")
 ]
+
+
+# The options that describe a file, for any command that reads one.
+LAYOUT = "time step missing keep time_format time_zone decimal separator header sheet encoding"
+
+
+def layout(context: Context) -> dict[str, Any]:
+    """Those options, as arguments of `read_csv`."""
+    return {name: context.params[name] for name in LAYOUT.split()}
 
 
 def say(message: str) -> None:

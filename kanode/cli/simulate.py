@@ -6,9 +6,9 @@ import math
 import sys
 import warnings
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 lazy import numpy as np
 
 import kanode
@@ -24,6 +24,7 @@ MAX_VALUES = 50_000_000
 
 
 def simulate(
+    context: Context,
     model: Annotated[Path, Argument(metavar="MODEL", help="A saved .safetensors file.")],
     until: Annotated[float, Option(metavar="T", help="The last time.")],
     start: Annotated[
@@ -44,6 +45,11 @@ def simulate(
     decimal: options.Decimal = None,
     separator: options.Separator = None,
     header: options.Header = None,
+    step: options.Step = None,
+    keep: options.Keep = None,
+    time_zone: options.TimeZone = None,
+    sheet: options.Sheet = None,
+    encoding: options.Encoding = None,
 ) -> None:
     """Simulate a saved model, and print CSV."""
     loaded = kanode.load(model)
@@ -54,10 +60,8 @@ def simulate(
         raise KanodeError(f"This model takes {wanted if loaded.input_names else 'no inputs'}.")
     drive = None
     if inputs:
-        layout: dict[str, Any] = {"decimal": decimal, "separator": separator, "header": header}
-        dates: dict[str, Any] = {"time_format": time_format, "time_unit": dated}
         drive, *others = kanode.read_csv(
-            inputs, time, loaded.input_names, missing=missing or None, **layout, **dates
+            inputs, states=loaded.input_names, time_unit=dated, **options.layout(context)
         )
         if others:
             raise KanodeError(f"{inputs} holds {1 + len(others)} runs; a simulation takes one.")

@@ -1,200 +1,230 @@
 """Dates and clock times as numbers, in a unit and from an origin that are stated."""
 
 import re
-from datetime import datetime, timedelta
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from kanode.data.header import is_value
 from kanode.data.table import Column
 from kanode.data.trajectory import Array
+from kanode.data.zones import DAY, HOUR, check_for_clock_change, in_utc, zone_offsets
 from kanode.errors import KanodeError, check_choice
 
-DAY = 86_400
-UNITS = {"seconds": 1, "minutes": 60, "hours": 3600, "days": DAY, "weeks": 7 * DAY}
+UNITS = {"seconds": 1, "minutes": 60, "hours": HOUR, "days": DAY, "weeks": 7 * DAY}
 UNITS["years"] = 31_557_600  # 365.25 days
-TIME_FORMATS = ("dmy", "mdy", "ymd", "h:m", "m:s")
+TIME_FORMATS = ("dmy", "mdy", "ymd", "h:m", "m:s", "number")
 
 _STAMP = re.compile(
-    r"^([^:\n]{0,40}?)(?:(?:^|[T_]|,? +)(\d{1,6}):(\d\d)(?::(\d\d))?([.,]\d+)?\s?([ap]\.?m\.?)?"
-    r" ?(Z|(?:UTC|GMT)?(?:[+-]\d\d(?::?\d\d)?)?))?$",
-    re.IGNORECASE,
+    r"(?i)([^:]{0,40})(?:(?:^|[T_ ])(\d{1,6}:[0-5]\d(?::[0-6]\d)?)([.,]\d+)?"
+    r"\s?(?:([ap])\.?m\b\.?)? ?([a-z]{0,4}(?:[+-]\d\d?(?::?\d\d)?)?))?"
 )
-_COMPACT = re.compile(r"((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)(?:T?(\d\d)([0-5]\d)([0-5]\d)?Z?)?")
-_DECORATION = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(?:st|nd|rd|th)", re.I)
-_MONTH_NAME = re.compile(r"(?<=jan|feb|mar|apr|jun|jul|aug|sep|oct|nov|dec)[a-z]+", re.I)
+_DECORATION = re.compile(  # What `Monday, 1st January 2024` has beyond `1 Jan 2024`.
+    r"(?i)^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(?:st|nd|rd|th)|[\s.,/-]+"
+    r"|(?<=jan|feb|mar|apr|jun|jul|aug|sep|oct|nov|dec)[a-z]+"
+)
 _LAYOUTS = {
     "ymd": ["%Y %m %d", "%Y %b %d", "%Y %m", "%Y %b", "%y %m %d"],
     "dmy": ["%d %m %Y", "%d %m %y", "%d %b %Y", "%d %b %y"],
     "mdy": ["%m %d %Y", "%m %d %y", "%b %d %Y", "%b %d %y", "%b %Y", "%m %Y"],
 }
+# Digits with no separators. Those that start with the century can hardly be anything else.
+_YEAR = r"(?:19|20)\d\d"
+_COMPACT = {rf"{_YEAR}\d{{{2 * n}}}": "%Y" + "%m%d%H%M%S"[: 2 * n] for n in range(1, 6)}
+_COMPACT |= {r"\d{8}T\d{6}Z": "%Y%m%dT%H%M%SZ", r"\d{8}T\d{6}": "%Y%m%dT%H%M%S"}
+_COMPACT |= {r"\d{8}T\d{4}": "%Y%m%dT%H%M"}
+_DOUBTFUL = {r"\d{1,4}": "%H%M", r"\d{1,6}": "%H%M%S", r"\d{5,6}": "%y%m%d"}
+_DOUBTFUL |= {r"\d\d?\.\d\d": "%H.%M", rf"{_YEAR}\.\d\d": "%Y.%m", rf"{_YEAR}\d{{3}}": "%Y%j"}
+
+
+class TimeOptions(NamedTuple):
+    format: str | None = None
+    unit: str | None = None  # One of `UNITS`, or a whole label, which then fixes the origin too.
+    zone: str | None = None
 
 
 def holds_dates(column: Column) -> bool:
     """Whether a column starts with a date or a clock time, rather than a number or a word."""
     first = next(filter(None, column.cells), "")
-    dated = re.search(r"\d:\d|\d[-/]\d|\d\.\d\d?\.\d|[a-z]{3}", first, re.IGNORECASE)
+    dated = re.search(r"(?i)\d:\d|\d[-/]\d|\d\.\d\d?\.\d|[a-z]{3}", first)
     return bool(dated) and is_value(first)
 
 
-def holds_compact_dates(column: Column) -> bool:
-    """Whether every cell is like 20240131. Read as numbers, those would jump at each month."""
-    return all(map(_COMPACT.fullmatch, column.cells))
+def spelt_out(column: Column, pattern: str | None) -> Column:
+    """Times such as 0950 or 202112 with their separators. As numbers they would jump."""
+    if pattern and "%" not in pattern:
+        pattern = None
+    if not pattern and _holds_serial_dates(column):
+        stamps = pd.to_datetime(column.cells.astype(float), unit="D", origin="1899-12-30")
+        return Column(column.name, stamps.dt.round("ms").astype(str).astype(object))
+    if not (pattern := pattern or _compact_pattern(column)):
+        return column
+    stamps = _parsed(column.cells, pattern)
+    column.refuse(stamps.isna(), f"does not match the time_format {pattern!r}.")
+    dated = re.search("%[YyjdmbB]", pattern)
+    return Column(column.name, (stamps if dated else stamps.dt.time).astype(str).astype(object))
 
 
-def read_dates(column: Column, time_format: str | None, unit: str | None) -> tuple[Array, str]:
+def _holds_serial_dates(column: Column) -> bool:
+    """Whether a column of dates shows a spreadsheet's numbers for them, such as 45304.5."""
+    named = re.fullmatch(r"(?i)(date|datum)[ _/]?(time)?", column.name)
+    return bool(named) and column.cells.str.fullmatch(r"[2-5]\d{4}(\.\d+)?").all()
+
+
+def _parsed(cells: pd.Series, pattern: str) -> pd.Series:
+    if pattern in _DOUBTFUL.values():  # A spreadsheet drops the leading zero.
+        cells = cells.str.zfill(len(pattern))
+    try:
+        return pd.to_datetime(cells, format=pattern, errors="coerce", utc="%z" in pattern)
+    except (ValueError, re.error) as error:
+        raise KanodeError(f"cannot use the time_format {pattern!r}: {error}.") from None
+
+
+def _compact_pattern(column: Column) -> str | None:
+    sample = column.cells.head(2000).drop_duplicates()
+    for shape, pattern in (_COMPACT | _DOUBTFUL).items():
+        if not sample.str.fullmatch(shape).all():
+            continue
+        if (stamps := _parsed(sample, pattern)).isna().any():
+            continue
+        if shape in _COMPACT:
+            return pattern
+        plain, timed = (np.diff(np.sort(x)) for x in (sample.astype(float), stamps.astype(int)))
+        if len(sample) < 4 or not plain.all() or np.ptp(timed / plain) < 0.1 * min(timed / plain):
+            continue  # Both readings are one, but for the unit.
+        if sample.str.len().nunique() == 1 and sample.str.match(r"0\d").any():
+            return pattern
+        # An even clock that makes uneven numbers. 0, 10, ... 50, 100 is just as often a plan.
+        jumps = plain > 1.5 * plain.min() * timed / timed[plain.argmin()]
+        evener = timed.max() / np.median(timed) < min(2.01, 0.7 * plain.max() / np.median(plain))
+        if evener and (sample.iloc[0] != "0" or jumps.sum() > 1):
+            column.refuse(
+                column.cells.astype(object) == sample[sample.astype(float).idxmax()],
+                f"could be a time like {pattern}, as the steps suggest, or a plain number. Say "
+                f"time_format={pattern!r} or time_format='number' (--time-format).",
+            )
+    return None
+
+
+def read_dates(column: Column, groups: Array, options: TimeOptions) -> tuple[Array, str]:
     """The times as numbers, and a label such as "days since 1978-01-22".
 
-    `unit` is one of `UNITS`, or a whole label, which then fixes the origin too.
+    `groups` numbers the series that each row belongs to.
     """
-    whole, fraction, kind = _seconds(column, time_format)
-    unit, _, since = (unit or "").partition(" since ")
+    whole, fraction, zone = _seconds(column, groups, options)
+    unit, _, since = (options.unit or "").partition(" since ")
     origin = int(whole.min())
     if since:
-        try:
-            (origin,), _, origin_kind = _seconds(Column("origin", [since], [0]), None)
-        except KanodeError:
-            origin_kind = ""
-        if not origin_kind or (origin_kind == "clock") != (kind == "clock"):
+        given = Column("origin", pd.Series([since], dtype=object).rename_axis("time_unit, line"))
+        (origin,), _, own = _seconds(given, np.zeros(1), TimeOptions(zone=options.zone))
+        if (own is None) != (zone is None):
             raise column.fault(0, f"cannot be counted from {since!r}.")
+        if own and not zone:
+            raise column.fault(0, f"needs a time_zone= (--time-zone) to count from {since!r}.")
     seconds = (whole - origin) + fraction
     unit = unit or _natural_unit(seconds)
     check_choice("time_unit (--time-unit)", unit, UNITS)
-    return seconds / UNITS[unit], f"{unit} since {since or _spelt(origin, kind)}"
+    return seconds / UNITS[unit], f"{unit} since {since or _spelt(origin, zone)}"
 
 
-def _seconds(column: Column, time_format: str | None) -> tuple[Array, Array, str]:
-    """Whole seconds, their fractions, and whether they are "clock", "local" or "UTC" times."""
-    cells = column.cells
-    if holds_compact_dates(column):
-        cells = [_expanded(cell) for cell in cells]
+def _seconds(
+    column: Column, groups: Array, options: TimeOptions
+) -> tuple[Array, Array, str | None]:
+    """Whole seconds, their fractions, and the zone: "UTC", "" if unknown, None with no date."""
+    unreadable = "is not a date or time like the rest. Write it as 2024-01-31 13:45:00."
     parts: list[str] = []
-    for row, cell in enumerate(cells):
-        if not (match := _STAMP.match(cell)):
-            raise _unreadable(column, row)
+    for row, match in enumerate(map(_STAMP.fullmatch, column.cells.tolist())):
+        if not match:
+            raise column.fault(row, unreadable)
         parts += match.groups("")
-    dates, hours, minutes, seconds, fractions, halves, zones = (parts[i::7] for i in range(7))
-    for what, part in (("date", dates), ("time zone", zones)):
-        if any(part) and not all(part):
-            raise column.fault(part.index(""), f"has no {what}, but other rows have one.")
-
-    h, m, s = (np.array([int(each or 0) for each in part]) for part in (hours, minutes, seconds))
-    fraction = np.array([float(each.replace(",", ".") or 0) for each in fractions])
-    if any(halves):
-        half = np.array([each[:1].lower() for each in halves])
-        h = np.where((half == "") | (h > 12), h, h % 12 + 12 * (half == "p"))
-    for row in np.flatnonzero((m > 59) | (s > 60) | (h > 24) & any(dates))[:1]:
-        raise _unreadable(column, row)
-    clock = 3600 * h + 60 * m + s
-    if any(zones):
-        offsets = {zone: _offset(zone) for zone in set(zones)}
-        clock -= np.array([offsets[zone] for zone in zones])
-    if any(dates):
-        days = _days(column, dates, time_format)
-        return DAY * days + clock, fraction, "UTC" if any(zones) else "local"
-    short = np.array([not each for each in seconds])
-    if short.any() and not any(halves) and _is_stopwatch(column, h, fraction, short, time_format):
-        return np.where(short, 60 * h + m, clock), fraction, "clock"
-    return _past_midnight(clock), fraction, "clock"
-
-
-def _expanded(compact: str) -> str:
-    match = _COMPACT.fullmatch(compact)
-    return "{}-{}-{} {}:{}:{}".format(*match.groups("00")) if match else compact
-
-
-def _offset(zone: str) -> int:
-    digits = re.sub(r"\D", "", zone).ljust(4, "0")
-    return (-60 if "-" in zone else 60) * (60 * int(digits[:2]) + int(digits[2:]))
+    # Each part has few distinct values, and only those need to be read.
+    dates, clocks, fractions, halves, zones = map(
+        pd.Categorical, np.array(parts, object).reshape(-1, 5).T
+    )
+    column.refuse((zones == "") & (zones != "").any(), "has no time zone, but other rows have one.")
+    fields = [[*map(int, (each or "0:0").split(":")), -1][:3] for each in clocks.categories]
+    h, m, s = np.array(fields)[clocks.codes].T
+    fraction = np.array([float(x.replace(",", ".") or 0) for x in fractions.categories])
+    fraction, twelve_hour = fraction[fractions.codes], halves != ""
+    h = np.where(twelve_hour & (h <= 12), h % 12 + 12 * halves.isin(["p", "P"]), h)
+    clock = HOUR * h + 60 * m + s.clip(0)
+    if (dates == "").all():
+        if not twelve_hour.any() and _is_stopwatch(column, h, fraction, s < 0, options.format):
+            return np.where(s < 0, 60 * h + m, clock), fraction, None
+        return _past_midnight(clock - zone_offsets(column, zones), groups), fraction, None
+    if dates.categories.str.fullmatch(
+        r"(\d{1,9} days?,?)?"
+    ).all():  # Durations, as Python prints them.
+        days = np.array([int(each.partition(" ")[0] or 0) for each in dates.categories])
+        return DAY * days[dates.codes] + clock, fraction, None
+    column.refuse(dates == "", "has no date, but other rows have one.")
+    column.refuse(h > 24, unreadable)
+    local = DAY * _days(column, dates, options.format, unreadable) + clock
+    if zones[0]:
+        return local - zone_offsets(column, zones), fraction, "UTC"
+    if options.zone:
+        return in_utc(column, local, groups, options.zone), fraction, "UTC"
+    check_for_clock_change(column, local, groups)
+    return local, fraction, ""
 
 
 def _is_stopwatch(
     column: Column, first: Array, fraction: Array, short: Array, time_format: str | None
 ) -> bool:
-    """Whether a time in two parts, such as 12:30, is in minutes and seconds."""
-    if time_format in ("h:m", "m:s"):
-        return time_format == "m:s"
+    """Whether the times in two parts, such as 12:30, are in minutes and seconds."""
     heading = f"{column.name} {column.unit}".lower()
-    if re.search(r"h:m", heading) and short.all():
-        return False
+    if time_format in ("h:m", "m:s") or not short.any() or "h:m" in heading and short.all():
+        return time_format == "m:s"
     if re.search(r"(m|min):s", heading) and short.all() or fraction[short].any():
         return True
     # A time of day stays under 25 hours, and seldom starts at exactly 0:00 with one zero.
-    if first[short].max() > 24 or not short.all() or column.cells[0] == "0:00":
-        raise column.fault(
-            int(np.where(short, first, -1).argmax()),
-            "could be hours and minutes, or minutes and seconds. Say which with "
-            "time_format='h:m' or 'm:s' (--time-format).",
-        )
+    column.refuse(
+        short & ((first > 24) | ~short.all() | (column.cells.iloc[0] == "0:00")),
+        "could be hours and minutes, or minutes and seconds. Say which with time_format='h:m' "
+        "or 'm:s' (--time-format).",
+    )
     return False
 
 
-def _past_midnight(clock: Array) -> Array:
+def _past_midnight(clock: Array, groups: Array) -> Array:
     """Carry on into the next day wherever that makes a step no longer than is usual."""
-    steps = np.diff(clock)
-    turns = np.abs(steps) > DAY / 2
-    if clock.max() >= DAY or turns.all() or not turns.any():
+    steps = pd.Series(clock).groupby(groups).diff()
+    turns = -np.sign(steps).where(steps.abs() > DAY / 2, 0)
+    steps += DAY * turns
+    usual, turned = (steps[(turns != 0) == each].abs().max() for each in (False, True))
+    if clock.max() >= DAY or steps.min() < 0 < steps.max() or not turned <= 2 * usual:
         return clock
-    steps = steps - DAY * np.sign(steps) * turns
-    in_order = (steps >= 0).all() or (steps <= 0).all()
-    if in_order and np.abs(steps[turns]).max() <= 2 * np.abs(steps[~turns]).max():
-        unwrapped = clock[0] + np.append(0, steps.cumsum())
-        return unwrapped - DAY * (unwrapped.min() // DAY)
-    return clock
+    days = turns.groupby(groups).cumsum()
+    return clock + DAY * (days - days.groupby(groups).transform("min")).to_numpy(int)
 
 
-def _days(column: Column, dates: list[str], time_format: str | None) -> Array:
-    """Day numbers, by the one layout that fits every row."""
-    plain = {date: _plain(date) for date in dict.fromkeys(dates)}
-    readings: dict[str, dict[str, int]] = {}
-    furthest = 0
-    if time_format is None and re.fullmatch(r"\d\d?\.\d\d?\.\d+", dates[0]):
-        time_format = "dmy"  # Those who write dates with points put the day first.
-    for order in [time_format] if time_format in _LAYOUTS else _LAYOUTS:
-        for layout in _LAYOUTS[str(order)]:
-            if layout == "%y %m %d" and "-" not in dates[0] and time_format != "ymd":
-                continue
-            days = _read_all(plain, layout)
-            furthest = max(furthest, len(days))
-            if len(days) == len(plain) and days not in readings.values():
-                readings[layout] = days
-    if not readings:
-        raise _unreadable(column, dates.index(list(plain)[furthest]))
-    (layout, days), *others = readings.items()
-    for _, other in others:
-        raise column.fault(
-            next(row for row, date in enumerate(dates) if days[date] != other[date]),
-            "could be read as two different dates. Give the order of day, month and year with "
-            "time_format='dmy', 'mdy' or 'ymd' (--time-format).",
-        )
-    numbers = np.array([days[date] for date in dates])
-    if "%y" in layout and np.ptp(numbers) > 60 * 365:
-        raise column.fault(int(numbers.argmax()), "needs its century: write years in four digits.")
-    return numbers
-
-
-def _plain(date: str) -> str:
-    """`Monday, 1st January 2024` as `1 Jan 2024`."""
-    return " ".join(re.findall(r"[^\s.,/-]+", _MONTH_NAME.sub("", _DECORATION.sub("", date))))
-
-
-def _read_all(plain: dict[str, str], layout: str) -> dict[str, int]:
-    """The day number of each date, up to the first that does not fit the layout."""
-    days = {}
-    for date, text in plain.items():
-        try:
-            days[date] = datetime.strptime(text, layout).toordinal()
-        except ValueError:
-            break
-    return days
-
-
-def _unreadable(column: Column, row: int) -> KanodeError:
-    return column.fault(
-        row,
-        "is not a date or time like the rest. Write it as 2024-01-31 13:45:00, or start the line "
-        "with # to leave it out.",
-    )
+def _days(column: Column, dates: pd.Categorical, order: str | None, unreadable: str) -> Array:
+    """Days since 1970, by the one layout that fits every row."""
+    plain = pd.Index([" ".join(_DECORATION.sub(" ", each).split()) for each in dates.categories])
+    if order is None and re.fullmatch(r"\d\d?\.\d\d?\.\d+", dates[0]):
+        order = "dmy"  # Those who write dates with points put the day first.
+    iso = re.match(r"\d{4}\D", dates[0])
+    readings = {
+        layout: pd.to_datetime(plain, format=layout, errors="coerce").to_numpy("M8[D]")
+        for each in ([order] if order in _LAYOUTS and not iso else _LAYOUTS)
+        for layout in _LAYOUTS[each]
+        if layout != "%y %m %d" or "-" in dates[0] or order == "ymd"
+    }
+    layout, *others = sorted(readings, key=lambda each: np.isnat(readings[each]).sum())
+    days = readings[layout][dates.codes]
+    column.refuse(np.isnat(days), unreadable)
+    for other in (readings[each] for each in others if not np.isnat(readings[each]).any()):
+        if (differs := other[dates.codes] != days).any():
+            row = int(differs.argmax())
+            raise column.fault(
+                row,
+                f"could be {days[row]} or {other[dates.codes[row]]}. Give the order of day, month "
+                "and year with time_format='dmy', 'mdy' or 'ymd' (--time-format).",
+            )
+    late = (days - days.min()).astype(int) > 60 * 365
+    column.refuse(late & ("%y" in layout), "needs its century: write years in four digits.")
+    return days.astype(int)
 
 
 def _natural_unit(seconds: Array) -> str:
@@ -205,10 +235,9 @@ def _natural_unit(seconds: Array) -> str:
     return fitting[-1] if fitting else "seconds"
 
 
-def _spelt(seconds: int, kind: str) -> str:
-    if kind == "clock":
+def _spelt(seconds: int, zone: str | None) -> str:
+    if zone is None:
         seconds = seconds % DAY if seconds < 0 else seconds
-        return f"{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}"
-    latest = datetime.max.toordinal() * DAY - 1
-    moment = datetime.min + timedelta(seconds=min(max(seconds - DAY, 0), latest))
-    return f"{moment} UTC" if kind == "UTC" else str(moment).removesuffix(" 00:00:00")
+        return f"{seconds // HOUR:02}:{seconds // 60 % 60:02}:{seconds % 60:02}"
+    moment = str(np.datetime64(seconds, "s")).replace("T", " ")
+    return f"{moment} {zone}" if zone else moment.removesuffix(" 00:00:00")

@@ -1,144 +1,99 @@
-"""Find the row of column names among titles, export details and units, and read the names."""
+"""Find the row of column names among titles, export details and units."""
 
 import re
 from typing import NamedTuple
 
+from kanode.data.vocabulary import TIME_NAMES, TIME_UNIT, VALUE
 from kanode.errors import KanodeError
 
-_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
-_VALUE = re.compile(
-    r"[-+−]?[.,]?\d(?:[\d \u00a0\u202f\u2009.,:/'’+-]|e[-+]?\d|t\d|[ap]\.?m|z$|utc$|gmt$)*(?<![,/])"
-    rf"|(?:[a-z]{{3,9}},? )?(?:\d\d?(?:st|nd|rd|th)?[ ./-]{{0,2}})?{_MONTH}[ .,/-]{{1,2}}\d.*",
-    re.IGNORECASE,
-)
-
-_UNIT = r"(?:ms|s|secs?|seconds?|mins?|minutes?|h|hrs?|hours?|d|days?|weeks?|months?|yrs?|years?)"
-_SUFFIX = rf"(?:[ _]*[(\[].*[)\]]|[ _/.,]*(?:in[ _])?{_UNIT}|[ _]utc)?"
-# The surer names come first. A capital T is more often a temperature.
-TIME_NAMES = [
-    re.compile(pattern, re.IGNORECASE)
-    for pattern in (
-        rf"(?:(?-i:t)(?![a-z])|(?:elapsed[ _]?|date[ _/]?)?times?(?:[ _]?(?:stamp|point))?"
-        rf"|elapsed|date|datum|zeit|temps|tiempo){_SUFFIX}",
-        rf"(?:sec(?:ond)?s?|minutes?|hours?|days?|weeks?|months?|years?){_SUFFIX}",
-    )
-]
+HEAD = 500  # The names must be among this many rows from the top.
 
 
 class Row(NamedTuple):
     line: int
     cells: list[str]
 
+    @property
+    def width(self) -> int:
+        return max(i for i, cell in enumerate(self.cells) if cell) + 1
+
+    @property
+    def values(self) -> list[bool]:
+        return [is_value(cell) for cell in self.cells[: self.width]]
+
+    @property
+    def is_units(self) -> bool:
+        first, filled = self.cells[0], [cell for cell in self.cells if cell]
+        if is_value(first) or any(is_value(cell) and cell != "1" for cell in filled):
+            return False
+        bracketed = all(re.fullmatch(r"[(\[].*[)\]]|-", cell) for cell in filled)
+        return bracketed or bool(re.fullmatch(TIME_UNIT, first))
+
+    @property
+    def is_words(self) -> bool:
+        """No measurements: names, units, or a row such as `time,1,2,3`."""
+        numbered = sum(self.values) > 1 and bool(TIME_NAMES[0].fullmatch(self.cells[0]))
+        return numbered or self.is_units or not any(self.values)
+
 
 def is_value(cell: str) -> bool:
     """Whether a cell looks like a number, a date or a clock time, however it is spelt."""
-    return len(cell) < 100 and bool(_VALUE.fullmatch(cell))
+    return len(cell) < 100 and bool(VALUE.fullmatch(cell))
 
 
-def find_header(
-    rows: list[Row], remarks: list[Row], line: int | None
-) -> tuple[list[str], list[str], int]:
-    """The names, the units, and the place in `rows` where the data start.
-
-    `remarks` holds any comment just above the rows, since some programs put the names there.
-    """
+def find_header(rows: list[Row], line: int | None) -> tuple[list[str], list[str], int]:
+    """The names, the units, and the place in `rows` where the data start."""
+    blank = [""] * len(rows[0].cells)
     if line == 0:
-        return [""] * _width(rows[0]), [], 0
-    if line is not None:
-        return _header_at(rows, line)
-    start = _first_data_row(rows)
-    width = max(_width(row) for row in rows[start : start + 3])
-    words = rows[max(0, start - 4) : start]
-    # A title is narrower than the data, and a row that groups the columns has gaps or repeats.
-    full = [row for row in words if _names_all(row, width)]
-    full = full or [row for row in words[-1:] + remarks if _width(row) >= width]
-    full = full or [row for row in words[-1:] if _width(row) > 1]
-    if not full:
-        raise KanodeError(
-            f"line {rows[start].line} holds data, but no row of column names is above it. Give "
-            "that row's number with header= (--header), or 0 if there is none."
-        )
-    names = _likeliest(full)
-    for row in rows[:start]:
-        if row is not names and _shape(row) == _shape(rows[start]):
-            raise _unsure(row, names)
-    below = [row for row in words if row.line > names.line]
-    return names.cells[: _width(names)], below[0].cells if below else [], start
-
-
-def _header_at(rows: list[Row], line: int) -> tuple[list[str], list[str], int]:
-    for i, row in enumerate(rows):
-        if row.line == line:
-            units = [each for each in rows[i + 1 : i + 2] if _is_units(each)]
-            return row.cells[: _width(row)], units[0].cells if units else [], i + 1 + len(units)
-    raise KanodeError(f"line {line} cannot be the header: it is empty, or too far down.")
+        return blank[: max(row.width for row in rows)], blank, 0
+    if line is None:
+        start = _first_data_row(rows)
+        names = _likeliest_names(rows, start)
+    else:
+        start = 1 + sum(row.line < line for row in rows)
+        if start > len(rows) or (names := rows[start - 1]).line != line:
+            raise KanodeError(f"line {line} cannot be the header: it is empty, or too far down.")
+        start += any(row.is_units for row in rows[start : start + 1])
+    units = next((row.cells for row in rows[:start] if row.line > names.line), blank)
+    return names.cells[: names.width], units, start
 
 
 def _first_data_row(rows: list[Row]) -> int:
     """The first row of the first stretch that holds measurements, not details like `Rate,10`."""
-    start = None
+    start = 0
     for i, row in enumerate(rows):
-        if _values(row) == 0 or _is_units(row) or _is_names(row):
-            start = None
-            continue
-        start = i if start is None else start
-        if is_value(row.cells[0]) and len(row.cells) > 1:
+        if row.is_words:
+            start = i + 1
+        elif row.values[0] and row.width > 1 or all(sum(r.values) > 1 for r in rows[i : i + 3]):
             return start
-        if _values(row) > 1 and all(_values(each) > 1 for each in rows[i + 1 : i + 3]):
-            return start
-    if start is not None and start > 0:
-        return start
-    raise KanodeError(
-        "found no rows of numbers under a row of names. The table needs a time column and at "
-        "least one more; if it has them, name what separates them with separator= (--separator)."
-    )
+    if not 0 < start < len(rows):
+        raise KanodeError(
+            "found no rows of numbers under a row of names. If there are some, name what "
+            "separates the cells with separator= (--separator)."
+        )
+    return start
 
 
-def _likeliest(rows: list[Row]) -> Row:
-    """Of several rows that could be the names, the one that names the time."""
-    rows = [row for row in rows if not _is_units(row)] or rows
-    for pattern in TIME_NAMES:
-        if timed := [row for row in rows if any(map(pattern.fullmatch, row.cells))]:
-            # A row of units may say "days" or "date" too, but the names come first.
-            return timed[0] if timed[0].line + 1 >= timed[-1].line else timed[-1]
-    if len(rows) > 1 and rows[-2].line + 1 == rows[-1].line:
-        raise _unsure(rows[-2], rows[-1])
-    return rows[-1]
-
-
-def _unsure(first: Row, second: Row) -> KanodeError:
-    return KanodeError(
-        f"cannot tell whether the table starts on line {first.line} or line {second.line}. Give "
-        "the line of the column names with header= (--header)."
-    )
-
-
-def _is_units(row: Row) -> bool:
-    filled = [cell for cell in row.cells if cell]
-    if any(is_value(cell) and cell != "1" for cell in filled) or is_value(row.cells[0]):
-        return False
-    bracketed = all(re.fullmatch(r"[(\[].*[)\]]|-", cell) for cell in filled)
-    return bracketed or bool(re.fullmatch(_UNIT, row.cells[0]))
-
-
-def _is_names(row: Row) -> bool:
-    """A row such as `time,1,2,3`, whose other columns are named by numbers."""
-    return _values(row) > 1 and bool(TIME_NAMES[0].fullmatch(row.cells[0]))
-
-
-def _names_all(row: Row, width: int) -> bool:
-    filled = [cell for cell in row.cells if cell]
-    whole = _width(row) >= width and (not _values(row) or _is_names(row))
-    return whole and len(set(filled)) == len(filled) >= max(2, width - 1)
-
-
-def _width(row: Row) -> int:
-    return max(i for i, cell in enumerate(row.cells) if cell) + 1
-
-
-def _shape(row: Row) -> list[bool]:
-    return [is_value(cell) for cell in row.cells[: _width(row)]]
-
-
-def _values(row: Row) -> int:
-    return sum(map(is_value, row.cells))
+def _likeliest_names(rows: list[Row], start: int) -> Row:
+    """A title is narrower than the data, and a row that groups the columns has gaps or repeats."""
+    width, above = max(row.width for row in rows[start : start + 3]), rows[:start][-4:]
+    if not above:
+        raise KanodeError(
+            f"line {rows[start].line} holds data, but no row of column names is above it. Give "
+            "that row's number with header= (--header), or 0 if there is none."
+        )
+    full = [r for r in above if r.is_words and r.width >= width <= len({*r.cells} - {""}) + 1]
+    full = [row for row in full if row.cells[1:] != [""] * len(row.cells[1:])]
+    full = [row for row in full if not row.is_units] or full or above[-1:]
+    timed = [[row for row in full if any(map(name.fullmatch, row.cells))] for name in TIME_NAMES]
+    likeliest = timed[0] or timed[1] or full
+    names, rivals = likeliest[-1], [row for row in likeliest if row.line + 1 == likeliest[-1].line]
+    if rivals and any(timed):  # A row of units may say "days" too, but the names come first.
+        names, rivals = rivals[0], []
+    rivals += [row for row in rows[:start] if row is not names and row.values == rows[start].values]
+    if rivals:
+        raise KanodeError(
+            f"cannot tell whether the table starts on line {rivals[0].line} or line {names.line}. "
+            "Give the line of the column names with header= (--header)."
+        )
+    return names

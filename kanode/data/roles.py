@@ -1,142 +1,253 @@
-"""Which column is the time, which tells the runs apart, and which are states and inputs."""
+"""Which columns are the time, the labels of runs, the states, their errors and the inputs."""
 
 import re
-import warnings
-from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import pandas as pd
+
+from kanode.data import vocabulary as words
 from kanode.data.dates import holds_dates
-from kanode.data.header import TIME_NAMES, is_value
-from kanode.data.table import Column, brief
+from kanode.data.header import is_value
+from kanode.data.labels import is_labels, loosely, mend_labels
+from kanode.data.table import Column, Table, brief, check_limit
 from kanode.errors import KanodeError
 
-_NUMBERED = r"[ _.-]?(?:id|no\.?|nr\.?|number|name|#)?"
-_SERIES_NAME = re.compile(
-    r"(?:run|series|traj(?:ectory)?|experiment|trial|rep(?:licate)?|batch|subject|patient|group)"
-    rf"{_NUMBERED}|id",
-    re.I,
-)
-_INDEX_NAME = re.compile(
-    rf"(?:index|idx|row|record|sample|scan|obs|unnamed: 0){_NUMBERED}|#|id|no\.?|nr\.?", re.I
-)
+
+class Choices(NamedTuple):
+    """The columns that the user named. None leaves the choice to the reader."""
+
+    time: str | None
+    states: list[str] | None
+    series: list[str] | None
+    inputs: list[str]
+    errors: list[str] | None
+    variables: str | None
+    step: float | None
+    one_run: bool
 
 
-class Roles(NamedTuple):
-    time: Column
-    time_is_a_guess: bool
-    series: Column | None
-    states: list[Column]
-    inputs: list[Column]
-    unused: list[Column]
+@dataclass
+class Roles:
+    table: Table
+    free: list[Column]  # Those with no role so far.
+    time: Column | None = None
+    time_is_a_guess: bool = False
+    series: list[Column] = field(default_factory=list)
+    variables: Column | None = None  # In the long layout, it names the state on each row.
+    states: list[Column] = field(default_factory=list)
+    inputs: list[Column] = field(default_factory=list)
+    errors: dict[Column, Column] = field(default_factory=dict)  # By state.
+    counts: dict[Column, Column] = field(default_factory=dict)  # Of the values in each mean.
 
-
-def assign_roles(
-    columns: list[Column],
-    time: str | None,
-    states: Sequence[str] | None,
-    series: str | None,
-    inputs: Sequence[str],
-    one_run: bool,
-) -> Roles:
-    """Give the named columns their roles, and work out the others or say why that is unsafe."""
-    free = list(columns)
-
-    def take(column: Column) -> Column:
-        if not any(column is each for each in free):
+    def take(self, column: Column) -> Column:
+        if column not in self.free:
             raise KanodeError(f"column {brief(column.name)} is asked for twice.")
-        free[:] = [each for each in free if each is not column]
+        self.free.remove(column)
         return column
 
-    def named(name: str) -> Column:
-        return take(_find(columns, name))
+    def named(self, name: str) -> Column:
+        columns = self.table.columns
+        for spelling in (str.strip, loosely):
+            found = [each for each in columns if spelling(each.name) == spelling(str(name))]
+            if len(found) > 1:
+                raise KanodeError(f"more than one column is called {name!r}. Rename one of them.")
+            if found:
+                return self.take(found[0])
+        raise KanodeError(f"there is no column {name!r}. The columns are {_listed(columns)}.")
 
-    clock, runs = (None if name is None else named(name) for name in (time, series))
-    measured, drives = [named(name) for name in states or []], [named(name) for name in inputs]
-    if runs is None:
-        labels = [each for each in free if _SERIES_NAME.fullmatch(each.name) and is_labels(each)]
-        for column in labels if one_run or len(labels) == 1 else []:
-            runs = None if one_run else column
-            take(column)
-    guessed = False
-    if clock is None:
-        clock, guessed = _time_column(free)
-        take(clock)
-    if other_half := _other_half(clock, free):
-        date, hour = sorted([clock, take(other_half)], key=lambda each: ":" in each.cells[0])
-        stamps = [f"{a} {b}".strip() for a, b in zip(date.cells, hour.cells, strict=True)]
-        clock = Column(f"{date.name} {hour.name}", stamps, date.lines)
-    if states is None:
-        measured = [each for each in free if _is_state(each, each is columns[0], one_run)]
-        free = [each for each in free if not any(each is state for state in measured)]
-    if not measured:
-        raise KanodeError(f"no column is left to be a state. The columns are {_listed(columns)}.")
-    for column in measured + drives:
+    def called(self, pattern: re.Pattern[str]) -> list[Column]:
+        return [each for each in self.free if pattern.fullmatch(each.name)]
+
+
+def label_roles(table: Table, chosen: Choices) -> Roles:
+    """First the columns of labels, in which `NA` or `none` is a name and not a gap."""
+    roles = Roles(table, list(table.columns))
+    asked = [chosen.time, chosen.variables, *(chosen.states or []), *chosen.inputs]
+    roles.series = [roles.named(name) for name in chosen.series or []]
+    labels = [c for c in roles.free if loosely(c.name) not in map(loosely, filter(None, asked))]
+    labels = [c for c in labels if words.RUN_NAME.fullmatch(c.name) and is_labels(c)]
+    naming = [
+        c
+        for c in roles.called(words.VARIABLE_NAME)
+        if is_labels(c) and not is_value(c.cells.iloc[0])
+    ]
+    if chosen.variables or naming:
+        roles.variables = roles.named(chosen.variables or naming[0].name)
+    if chosen.series is None:
+        taken = [roles.take(each) for each in labels]
+        roles.series = [] if chosen.one_run else taken
+        if len(roles.series) == 1 and len(roles.free) == 2 and not roles.variables:
+            _check_not_long(roles.series[0], roles.free)
+    return roles
+
+
+def measured_roles(roles: Roles, chosen: Choices) -> None:
+    """Give the named columns their roles, and work out the others or say why that is unsafe."""
+    if chosen.time is not None:
+        roles.time = _with_clock(roles.named(chosen.time), roles)
+    if roles.variables:
+        _find_time(roles, chosen)
+        mend_labels(roles.variables, roles.time, roles.table)
+        _spread_variables(roles, roles.variables)
+    roles.states = [roles.named(name) for name in chosen.states or []]
+    roles.inputs = [roles.named(name) for name in chosen.inputs]
+    errors = [roles.named(name) for name in chosen.errors or []]
+    _find_time(roles, chosen)
+    _find_errors(roles)
+    if chosen.states is None:
+        roles.states = [roles.take(c) for c in list(roles.free) if _is_state(c, roles, chosen)]
+    if not roles.states:
+        listed = _listed(roles.table.columns)
+        raise KanodeError(f"no column is left to be a state. The columns are {listed}.")
+    if chosen.errors is not None:
+        if len(errors) not in (0, len(roles.states)):
+            raise KanodeError(f"errors= needs one column for each of {_listed(roles.states)}.")
+        roles.errors, roles.counts = dict(zip(roles.states, errors, strict=False)), {}
+    for column in roles.states + roles.inputs:
         if not any(column.cells):
             raise KanodeError(f"column {brief(column.name)} has no values.")
-    return Roles(clock, guessed, runs, measured, drives, free)
 
 
-def is_labels(column: Column) -> bool:
-    """Whether a column could name runs: it has no gaps, and its values come up again and again."""
-    return all(column.cells) and 2 * len(set(column.cells)) <= len(column.cells)
+def _check_not_long(labels: Column, others: list[Column]) -> None:
+    """`time,series,value` may hold two runs of one state, or two states."""
+    names = labels.cells.unique()
+    if len(names) < 2 or not re.fullmatch("(?i)series|group|id", labels.name):
+        return
+    anonymous = any(words.VALUE_NAME.fullmatch(each.name) for each in others)
+    worded = labels.name.lower() == "series" and min(map(len, names)) > 1
+    if (anonymous or worded) and not re.search(r"\d", "".join(names)):
+        raise _two_readings(labels)
 
 
-def _find(columns: list[Column], name: str) -> Column:
-    for spelling in (str.strip, lambda text: re.sub(r"[\s_]+", " ", text.strip().casefold())):
-        found = [each for each in columns if spelling(each.name) == spelling(str(name))]
-        if len(found) > 1:
-            raise KanodeError(f"more than one column is called {name!r}. Rename one of them.")
-        if found:
-            return found[0]
-    raise KanodeError(f"there is no column {name!r}. The columns are {_listed(columns)}.")
-
-
-def _time_column(free: list[Column]) -> tuple[Column, bool]:
-    """The column that is named like a time, or holds dates; failing that, the first."""
-    filled = [each for each in free if any(each.cells)]
-    sure, likely = ([c for c in filled if pattern.fullmatch(c.name)] for pattern in TIME_NAMES)
-    found = sure or [each for each in filled if holds_dates(each)] or likely
-    if len(found) == 1 or len(found) == 2 and _other_half(found[0], found[1:]):
-        # Beside a column of years, `t_min` may be a temperature. Then it had better be in order.
-        return found[0], bool(sure and likely)
-    if not found and filled and not _is_text(filled[0]) and not _is_index(filled[0]):
-        return filled[0], True
-    raise KanodeError(
-        f"cannot tell which of the columns {_listed(found or free)} is the time. Name it with "
-        "time= (--time)."
+def _two_readings(column: Column) -> KanodeError:
+    name, labels = brief(column.name), ", ".join(map(brief, column.cells.unique()[:3]))
+    return KanodeError(
+        f"column {name} holds labels, such as {labels}. If they tell runs apart, say series={name} "
+        f"(--series); if they name the states, say variables={name} (--variables); if neither, "
+        "list the columns to fit with states= (--states)."
     )
 
 
-def _other_half(time: Column, free: list[Column]) -> Column | None:
+def _spread_variables(roles: Roles, variables: Column) -> None:
+    """Give each variable of the long layout a column, with gaps on the others' rows."""
+    numeric = [c for c in roles.free if any(c.cells) and not _is_text(c) and not _is_index(c)]
+    extras = [c for c in numeric if words.ERROR_NAME.fullmatch(c.name) or c.name == "n"]
+    values = [each for each in numeric if each not in extras]
+    if len(values) > 1:
+        values = [each for each in values if words.VALUE_NAME.fullmatch(each.name)] or values
+    if len(values) != 1:
+        raise KanodeError(f"one column must hold the values; found {_listed(values) or 'none'}.")
+    names = variables.cells.unique()
+    check_limit("columns", len(names))
+    check_limit("cells", len(names) * len(variables.cells))
+    for column in values + extras:
+        roles.take(column)
+    for name in names:
+        for column in values + extras:
+            title = f"{name} {column.name}" if column in extras else name
+            roles.free.append(Column(title, column.cells.where(variables.cells == name, "")))
+            roles.table.columns.append(roles.free[-1])
+    roles.table.notes.append(f"Column {brief(variables.name)} names the variable on each row.")
+
+
+def _find_time(roles: Roles, chosen: Choices) -> None:
+    """The columns that are named like a time, or hold dates; failing that, the first."""
+    if roles.time or chosen.step:
+        return
+    filled = [each for each in roles.free if any(each.cells)]
+    sure, likely = ([c for c in filled if name.fullmatch(c.name)] for name in words.TIME_NAMES)
+    dated, parts = [each for each in filled if holds_dates(each)], []
+    for name in words.CALENDAR:
+        if not (found := roles.called(name)):
+            break
+        parts.append(found[0])
+    if len(parts) > 1 and all(":" in each.cells.iloc[0][:3] for each in sure + dated):
+        roles.time = _with_clock(_from_calendar([roles.take(each) for each in parts]), roles)
+        return
+    found = sure or dated or likely
+    if not found and filled[1:] and not _is_text(filled[0]) and not _is_index(filled[0]):
+        found, roles.time_is_a_guess = filled[:1], True
+    if found:
+        roles.time = _with_clock(roles.take(found[0]), roles)
+        # Beside a column of years, `t_min` may be a temperature. Then it had better be in order.
+        roles.time_is_a_guess |= bool(sure and likely)
+    if not found or any(each in roles.free for each in found):
+        raise KanodeError(
+            f"cannot tell which of the columns {_listed(found or filled)} is the time. Name it "
+            "with time= (--time) or, if none is, give the time between rows with step= (--step)."
+        )
+
+
+def _from_calendar(parts: list[Column]) -> Column:
+    """One column of dates from those of year, month, day, hour and so on."""
+    stamps, *rest = (each.cells.str.removesuffix(".0") for each in parts)
+    for joint, cells in zip("-- ::", rest, strict=False):
+        stamps = stamps + joint + cells.str.zfill(2)
+    return Column(" ".join(each.name for each in parts), stamps + ":00" * (len(parts) == 4))
+
+
+def _with_clock(time: Column, roles: Roles) -> Column:
     """Loggers often put the date in one column and the time of day in another."""
 
     def half(column: Column) -> str:
-        first = column.cells[0]
-        if not holds_dates(column):
-            return ""
-        return "date" if ":" not in first else "clock" if re.match(r"\d+:", first) else ""
+        first = column.cells.iloc[0] if holds_dates(column) else ""
+        clock = re.match(r"\d+:", first)
+        return "clock" if clock else "date" if re.fullmatch("[^:]+( 00:00:00)?", first) else ""
 
-    halves = [each for each in free if {half(time), half(each)} == {"date", "clock"}]
-    return halves[0] if len(halves) == 1 else None
+    halves = [each for each in roles.free if {half(time), half(each)} == {"date", "clock"}]
+    if len(halves) != 1:
+        return time
+    date, clock = sorted([time, roles.take(halves[0])], key=half, reverse=True)
+    stamps = date.cells.str.removesuffix(" 00:00:00") + " " + clock.cells
+    return Column(f"{date.name} {clock.name}", stamps.str.strip())
 
 
-def _is_state(column: Column, first: bool, one_run: bool) -> bool:
+def _find_errors(roles: Roles) -> None:
+    """`x_sd` belongs to `x` or `mean x`, and a bare `sd` to the column before it."""
+    columns = roles.table.columns
+    for before, column in zip(columns, columns[1:], strict=False):
+        match = column in roles.free and words.ERROR_NAME.fullmatch(column.name)
+        if not match or _is_text(column) or column.cells.str.match(r"-.").any():
+            continue
+        stem = _stem(match[1] or match[3] or "")
+        owners = [each for each in columns if _stem(each.name) == stem] if stem else [before]
+        owners = [c for c in owners if c in roles.states + roles.inputs + roles.free]
+        if owners and any(column.cells):
+            roles.errors[owners[0]] = roles.take(column)
+    for column in roles.called(words.COUNT_NAME):
+        stem = _stem(column.name[:-1]) if column.name[-2:-1] in (" ", "_") else ""
+        means = [c for c in columns if c in roles.errors or words.MEAN.search(c.name)]
+        means = [c for c in means if stem in ("", _stem(c.name))]
+        # A capital N beside other states is more often a population, or nitrogen.
+        plain = column.name != "N" or any(words.MEAN.search(each.name) for each in means)
+        if (
+            means
+            and plain
+            and column not in means
+            and column.cells.str.fullmatch(r"\d*(\.0)?").all()
+        ):
+            roles.counts |= dict.fromkeys(means, roles.take(column))
+
+
+def _is_state(column: Column, roles: Roles, chosen: Choices) -> bool:
     """Whether to fit a column that the user has not mentioned. One left out is announced."""
-    name = brief(column.name)
-    if not any(column.cells):
+    name, cells = brief(column.name), column.cells
+    if not any(cells):
         reason = "it is empty" if column.named else ""
     elif _is_index(column):
         reason = "it numbers the rows"
-    elif holds_dates(column) or any(pattern.fullmatch(column.name) for pattern in TIME_NAMES):
+    elif holds_dates(column) or any(each.fullmatch(column.name) for each in words.TIME_NAMES):
         reason = "it is another measure of time"
-    elif (like_series := _SERIES_NAME.fullmatch(column.name)) or _is_text(column):
-        if (like_series or is_labels(column)) and len(set(column.cells)) > 1 and not one_run:
-            raise KanodeError(
-                f"column {name} holds labels. If they tell runs apart, say series={name} "
-                "(--series); if not, list the columns to fit with states= (--states)."
-            )
+    elif (like_runs := words.RUN_NAME.fullmatch(column.name)) or _is_text(column):
+        keys = [each.cells for each in [*roles.series, roles.variables] if each]
+        varies = (cells.groupby(keys).nunique().max() if keys else cells.nunique()) > 1
+        if (like_runs or is_labels(column)) and varies and not chosen.one_run:
+            raise _two_readings(column)
         reason = "it holds text"
-    elif first and _counts_rows(column):
+    elif _numbers_subjects(column) and not roles.series and not chosen.one_run:
+        raise _two_readings(column)
+    elif column is roles.table.columns[0] and roles.time and _counts_rows(column):
         raise KanodeError(
             f"column {name} may only number the rows. List the columns to fit with states= "
             "(--states)."
@@ -144,31 +255,42 @@ def _is_state(column: Column, first: bool, one_run: bool) -> bool:
     else:
         return True
     if reason:
-        warnings.warn(f"Column {name} is left out: {reason}.", stacklevel=2)
+        roles.table.warn(f"Column {name} is left out: {reason}.")
     return False
 
 
 def _is_text(column: Column) -> bool:
     """Words, rather than numbers with a slip among them or a unit after them."""
-    filled = [cell for cell in column.cells[:1000] if cell]
-    numeric = sum(bool(re.match(r"[-+−<>~$€£ ]*[.,]?\d", cell)) for cell in filled)
-    return bool(filled) and not numeric and not any(map(is_value, set(column.cells)))
+    filled = [cell for cell in column.cells.head(1000) if cell]
+    numeric = any(re.match(r"[-+−<>~$€£( ]*[.,]?\d", cell) for cell in filled)
+    return bool(filled) and not numeric and not any(map(is_value, column.cells.unique()))
 
 
 def _is_index(column: Column) -> bool:
-    if column.named and not _INDEX_NAME.fullmatch(column.name):
+    if column.named and not words.INDEX_NAME.fullmatch(column.name):
         return False
-    whole = all(map(str.isdecimal, column.cells))
-    return whole and (not column.named or _counts_rows(column))
+    return all(map(str.isdecimal, column.cells)) and (not column.named or _counts_rows(column))
 
 
 def _counts_rows(column: Column) -> bool:
-    """Whether nearly every cell is one more than the cell above."""
-    cells = column.cells[:1000]
-    if len(cells) < 3 or not all(cell.isdecimal() and len(cell) < 18 for cell in cells):
+    """Whether nearly every cell is one more than the cell above, or one less."""
+    steps = pd.to_numeric(column.cells.head(1000), errors="coerce").diff()[1:]
+    whole = len(steps) > 1 and column.cells.head(1000).str.isdecimal().all()
+    return whole and max((steps == 1).mean(), (steps == -1).mean()) > 0.75
+
+
+def _numbers_subjects(column: Column) -> bool:
+    """Whether the values are just 1, 2, ... up to some number, each of them several times."""
+    if not all(map(str.isdecimal, column.cells)):
         return False
-    steps = [int(b) - int(a) for a, b in zip(cells, cells[1:], strict=False)]
-    return max(steps.count(1), steps.count(-1)) > 0.75 * len(steps)
+    sizes = column.cells.value_counts()
+    counted = {str(n + 1) for n in range(len(sizes))}
+    return len(sizes) > 1 and sizes.min() > 2 and set(sizes.index) == counted
+
+
+def _stem(name: str) -> str:
+    """A name without its unit, and without a word like `mean`."""
+    return words.MEAN.sub("", re.sub(r"(?<=.)[(\[].*", "", name)).strip(" _.-()")
 
 
 def _listed(columns: list[Column]) -> str:

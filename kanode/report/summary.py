@@ -101,7 +101,7 @@ class Summary:
 
     def __str__(self) -> str:
         sections = {
-            "Data": [describe(self.runs)],
+            "Data": [describe(self.runs), *getattr(self.runs, "notes", [])],
             "Equations": [*self.equations(), self.time()],
             "Constants": self.form() + _aligned(self.constants()),
             "Simulation of the data": _aligned(self.scores()),
