@@ -9,8 +9,9 @@ from systems import lotka_volterra_run, relative_error, solved
 
 import kanode
 from kanode import KAN, ODEModel, Trajectory
+from kanode.fitting.subsets import best_subsets
+from kanode.symbolic.doubts import hidden_doubts
 from kanode.symbolic.sparse import sparse_front
-from kanode.symbolic.subsets import best_subsets
 
 pytestmark = pytest.mark.filterwarnings("ignore::kanode.ExtrapolationWarning")
 
@@ -100,3 +101,46 @@ def test_a_constant_inside_a_term_is_found_between_the_guesses():
     x = np.linspace(0.1, 5, 80)
     formula = sparse_front(x[:, None], ["x"], 2 * x / (0.7 + x) - 0.3 * x)[-1]
     assert float(formula.subs("x", 40)) == pytest.approx(80 / 40.7 - 12, rel=1e-5)
+
+
+@pytest.mark.parametrize("walks", [0, 1])
+def test_noise_and_random_walks_have_no_law(walks):
+    y = np.random.default_rng(walks).normal(size=(30, 2))
+    run = Trajectory(np.arange(30), y.cumsum(axis=0) if walks else y + 5)
+    law = kanode.find_formula(None, run)
+    assert law.findings.no_law and law.findings.cautions[0] == law.findings.no_law
+    assert set(law.equations.values()) == {0} and len(law.front) == 1
+
+
+def test_a_law_that_is_only_approximate_is_still_a_law():
+    t = np.linspace(0, 3, 200)
+    run = Trajectory(t, 1 / (1 + t), ["x"])
+    law = kanode.find_formula(None, run, {"mine": {"x": ["-0.5*x"]}})
+    assert not law.findings.no_law and "approximation" in " ".join(law.findings.cautions)
+
+
+@pytest.mark.parametrize(("known", "is_free"), [("h1", False), ("k*h1", True)])
+def test_a_hidden_state_is_free_to_rescale_unless_a_formula_ties_it(known, is_free):
+    run = simulate(SYSTEMS["pendulum"][0], [2.4, 0])
+    angle = Trajectory(run.t, run.y[:, 0], ["x"])
+    model = kanode.fit(angle, known={"x": known}, hidden=1)
+    assert any("rescaling" in each for each in hidden_doubts(model)) == is_free
+
+
+def test_a_gross_outlier_is_named_and_does_not_change_the_law():
+    t = np.linspace(0, 5, 40)
+    run = Trajectory(t, 3 * np.exp(-0.7 * t), ["x"])
+    run.y[17] = -999
+    law = kanode.find_formula(None, run)
+    assert law.rate([1.0]) == pytest.approx(-0.7, rel=1e-4)
+    assert "row 17" in " ".join(law.findings.cautions)
+
+
+def test_a_rare_input_in_a_long_series_is_found():
+    t = 0.1 * np.arange(6000)
+    w, u = np.sin(0.3 * t) + np.sin(0.71 * t), 1.0 * (np.abs(np.arange(6000) - 1234.5) < 15)
+    truth = ODEModel(known={"x": "-0.5*x + w + 2*u"}, input_names=["w", "u"])
+    x = truth.simulate([0], t, np.c_[w, u]) + 0.01 * np.random.default_rng(0).normal(size=(6000, 1))
+    law = kanode.find_formula(None, Trajectory(t, x, ["x"], np.c_[w, u], ["w", "u"]))
+    terms = {str(term): c for term, c in law.equations["x"].as_coefficients_dict().items()}
+    assert terms == pytest.approx({"x": -0.5, "w": 1, "u": 2}, rel=0.01)

@@ -1,20 +1,18 @@
 """One call from measurements to a model, with nothing to tune."""
 
-from collections.abc import Callable, Mapping
-from functools import partial
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from tqdm import tqdm
 
 from kanode.data.trajectory import Array, Data, Trajectory, as_runs
 from kanode.errors import KanodeError, check_count
 from kanode.fitting.constants import finish_constants, search_constants, try_exact_starts
-from kanode.fitting.hidden import hidden_names, refuse_lone_oscillation
+from kanode.fitting.hidden import hidden_names
 from kanode.fitting.limits import check_limits
-from kanode.fitting.network import ATTEMPTS, SOLVER, fit_network, optimiser
-from kanode.fitting.polish import cautions_for, join_segments, standard_errors
-from kanode.fitting.start import first_model
+from kanode.fitting.network import fit_learned
+from kanode.fitting.polish import cautions_for, standard_errors
+from kanode.fitting.settings import Settings
 from kanode.fitting.survey import Survey, survey_of
 from kanode.model.findings import time_notes
 from kanode.model.ode_model import ODEModel
@@ -82,17 +80,17 @@ def fit(
     _check_spelling(physics, set(physics.constants) - set(guesses))
     with one_thread():
         whole = survey_of(physics, runs, exact_starts)
-        if learned and len(names + input_names) == 1 and not (time_dependent or physics.uses_time):
-            refuse_lone_oscillation(whole)
         survey = whole.for_search()
         paths = (
             search_constants(physics, survey, hidden_starts, seed) if physics.constants else None
         )
         if learned:
-            build = partial(
-                first_model, physics if known else None, survey, learned, time_dependent, seed
+            held = np.full((len(runs), len(names)), np.nan)
+            options = seed, time_dependent, exact_starts
+            settings = Settings(
+                known, names, learned, {}, {}, held, [], *options, progress=progress
             )
-            model = _with_network(build, survey, whole, progress)
+            model = fit_learned(physics, runs, settings)
         else:
             model = physics
             guess = paths if paths and survey is whole else whole.paths
@@ -102,20 +100,6 @@ def fit(
     model.result = model.result.with_findings(r2=simulated_r_squared(model, runs), notes=notes)
     cautions = cautions_for(model, "network" if learned else "formula")
     model.result = model.result.with_findings(cautions=cautions)
-    return model
-
-
-def _with_network(
-    build: Callable[..., Any], survey: Survey, whole: Survey, progress: bool
-) -> ODEModel:
-    """Choose and fit a network on the survey, and then polish it on any data that it left out."""
-    hide = None if progress else True
-    with tqdm(total=ATTEMPTS, desc="fitting", delay=1, leave=False, disable=hide) as bar:
-        _, ridge, model, _, prior = fit_network(build, survey, bar.update)
-    if survey is not whole:
-        polish = optimiser(ridge * survey.count / whole.count, epochs=8)
-        join_segments(model, whole, whole.paths, polish, SOLVER, prior)
-    model.result = model.result.with_findings(notes={"ridge": ridge})
     return model
 
 

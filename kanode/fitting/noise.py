@@ -3,17 +3,14 @@
 import numpy as np
 
 from kanode.data.trajectory import Array
-
-CLEAN = 1e-3  # Noise below this share of a state's spread is not told apart from none.
-PROPORTIONAL_SHARES = (0.5, 0.9, 0.99, 0.999)
-EVIDENCE = 6.0  # Twice the log-likelihood by which proportional noise must beat constant noise.
+from kanode.fitting.thresholds.survey import NOISE
 
 
 def noise_sizes(errors: Array, levels: Array, spread: Array) -> Array:
     """The standard deviation of each measurement, given its error and the level it was made at.
 
     Each column has its own amount of noise: partly constant, and partly in proportion to the
-    level. No column is trusted more than ten times as much as the noisiest.
+    level.
     """
     measured = ~np.isnan(errors)
     counts, squares = np.maximum(measured.sum(axis=0), 1), np.nan_to_num(errors / spread) ** 2
@@ -23,13 +20,13 @@ def noise_sizes(errors: Array, levels: Array, spread: Array) -> Array:
     def variances(share: float) -> Array:
         shape = 1 - share + share * power
         amounts = (squares / shape).sum(axis=0) / counts
-        return shape * np.maximum(amounts, max(amounts.max() / 100, CLEAN**2))
+        return shape * np.maximum(amounts, max(amounts.max() / NOISE.most_trust**2, NOISE.clean**2))
 
     def deviance(share: float) -> float:
-        return np.log(variances(share))[measured].sum() + (EVIDENCE if share else 0)
+        return np.log(variances(share))[measured].sum() + (NOISE.evidence if share else 0)
 
-    is_noisy = (squares.sum(axis=0) / counts).max() > (3 * CLEAN) ** 2
-    share = min((0, *PROPORTIONAL_SHARES), key=deviance) if is_noisy else 0
+    is_noisy = (squares.sum(axis=0) / counts).max() > NOISE.noisy**2
+    share = min((0, *NOISE.proportional_shares), key=deviance) if is_noisy else 0
     return spread * np.sqrt(variances(share))
 
 

@@ -8,8 +8,7 @@ from scipy.interpolate import BSpline
 from scipy.linalg.lapack import dpbsv
 
 from kanode.data.trajectory import Array
-
-PENALTIES = 10.0 ** np.arange(-5, 11, 0.75)
+from kanode.fitting.thresholds.survey import SMOOTHING
 
 
 class Smoothed(NamedTuple):
@@ -35,18 +34,20 @@ def smooth(t: Array, y: Array, weights: Array | None = None) -> Smoothed:
     sites = (distinct - distinct[0]) / unit
     x = np.clip((t - distinct[0]) / unit, 0, sites[-1])
 
-    degree = 5 if len(sites) > 7 else min(3, len(sites) - 1)
+    degree = 5 if len(sites) > SMOOTHING.quintic_times else min(3, len(sites) - 1)
     order = (degree + 1) // 2
     inner = sites[order : len(sites) - order] if degree > 2 else sites[:0]
-    inner = inner[np.diff(inner, prepend=0) > 1e-3]
+    inner = inner[np.diff(inner, prepend=0) > SMOOTHING.closest_knots]
     knots = np.concatenate([[0] * (degree + 1), inner, [sites[-1]] * (degree + 1)])
     weights = np.ones(len(t)) if weights is None else weights / np.median(weights)
     design = sparse.diags_array(weights[known]) @ BSpline.design_matrix(x[known], knots, degree)
     roughness = _roughness(knots, degree, order)
+    penalties = np.array(SMOOTHING.penalties)
     targets = weights[known] * (y[known] - mean)
-    coefficients, inflation = _most_likely(design, roughness, targets, degree, PENALTIES)
-    if inflation < 1.15 and _rings(design @ coefficients - targets):
-        coefficients, inflation = _most_likely(design, roughness, targets, degree, PENALTIES[:3])
+    coefficients, inflation = _most_likely(design, roughness, targets, degree, penalties)
+    if inflation < SMOOTHING.stiff and _rings(design @ coefficients - targets):
+        light = penalties[: SMOOTHING.light_penalties]
+        coefficients, inflation = _most_likely(design, roughness, targets, degree, light)
 
     curve = BSpline(knots, coefficients, degree)
     values = curve(x) + mean
@@ -55,8 +56,10 @@ def smooth(t: Array, y: Array, weights: Array | None = None) -> Smoothed:
 
 def _rings(residuals: Array) -> bool:
     """Whether these are not noise, but an oscillation too fast for a stiff spline to follow."""
-    echoes = [abs(residuals[lag:] @ residuals[:-lag]) for lag in range(1, 7)]
-    return max(echoes) > max(0.3, 4 / np.sqrt(len(residuals))) * (residuals @ residuals)
+    lags = range(1, SMOOTHING.echo_lags + 1)
+    echo = max(abs(residuals[lag:] @ residuals[:-lag]) for lag in lags)
+    chance = SMOOTHING.echo_errors / np.sqrt(len(residuals))
+    return echo > max(SMOOTHING.echo, chance) * (residuals @ residuals)
 
 
 def _roughness(knots: Array, degree: int, order: int) -> sparse.sparray:
@@ -82,7 +85,9 @@ def _most_likely(
     penalised, count = roughness.shape
     freedom, tiny = len(targets) - (count - penalised), 1e-28 * targets @ targets
     rows = []
-    for penalty in penalties if freedom > 2 else penalties[:1]:
+    if freedom <= 2:  # Nothing is left to choose by.
+        penalties = penalties[:1]
+    for penalty in penalties:
         factor, coefficients, failed = dpbsv(fit + penalty * rough, right, lower=True)
         if not failed:
             misfit = np.square(design @ coefficients - targets).sum() + tiny
@@ -94,12 +99,12 @@ def _most_likely(
     best = np.argmin(freedom * np.log(total) + log_determinant - penalised * log_penalty)
     variance = total[best] / max(freedom, 1)
     if best > 1:
-        left = (
-            len(targets) - count + np.gradient(log_determinant, log_penalty)
-        )  # Degrees of freedom.
-        left = np.maximum(left, 1e-9)
-        predicted = np.where(left > len(targets) / 6, misfit / left**2, np.inf)
+        # The degrees of freedom that each penalty leaves.
+        left = np.maximum(len(targets) - count + np.gradient(log_determinant, log_penalty), 1e-9)
+        predicted = np.where(
+            left > len(targets) * SMOOTHING.least_freedom, misfit / left**2, np.inf
+        )
         other = np.argmin(predicted)
-        if other < best and predicted[other] < 0.8 * predicted[best]:
+        if other < best and predicted[other] < SMOOTHING.validation_gain * predicted[best]:
             best, variance = other, misfit[other] / left[other]
     return solutions[best], np.sqrt(variance * len(targets) / misfit[best])

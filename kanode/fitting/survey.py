@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from kanode.data.trajectory import Array, Trajectory
 from kanode.engines.seam import Solver
@@ -10,6 +11,7 @@ from kanode.fitting.noise import noise_sizes
 from kanode.fitting.smoothing import smooth
 from kanode.fitting.thresholds.survey import SURVEY
 from kanode.model.ode_model import ODEModel
+from kanode.model.ranges import range_of
 from kanode.training.objective import Objective
 from kanode.training.shooting import Shooting
 
@@ -28,6 +30,7 @@ class Survey:
         pace: The change from one row to the next in the fastest state, as a share of its spread.
         window: The intervals in one segment of multiple shooting. A field has no segments.
         exact_starts: Whether the first rows are exact. If not, the starts are fitted.
+        held: By run and state, the starts that the user holds; NaN elsewhere.
     """
 
     runs: list[Trajectory]
@@ -42,6 +45,7 @@ class Survey:
     pace: float = 0.0
     window: int | None = None
     exact_starts: bool = False
+    held: Array | None = None
 
     @property
     def states(self) -> list[Array]:
@@ -58,6 +62,11 @@ class Survey:
         """For each state, whether it is never measured."""
         return np.isnan(self.values).all(axis=0)
 
+    @property
+    def has_driven_hidden(self) -> bool:
+        """Whether there are both inputs and hidden states."""
+        return bool(self.runs[0].input_names and self.is_hidden.any())
+
     def by_run(self, table: Array) -> list[Array]:
         """Split a table that has a row for each row of the data."""
         return np.split(table, np.cumsum([len(run) for run in self.runs])[:-1])
@@ -71,11 +80,13 @@ class Survey:
         return [list(part) for part in zip(*by_run, strict=True)]
 
     def with_noise(self, errors: Array, levels: Array) -> Survey:
-        """A survey that is weighted by the noise that these errors show, at these levels."""
-        return self.with_noise_sizes(noise_sizes(errors, levels, self.spread), errors)
-
-    def with_noise_sizes(self, sizes: Array, errors: Array) -> Survey:
-        """A survey that is weighted by each value's standard deviation, up to one factor."""
+        """A survey weighted by the runs' `sigma`, or else by what errors at these levels show."""
+        sizes = noise_sizes(errors, levels, self.spread)
+        for run, own in zip(self.runs, self.by_run(sizes), strict=True):
+            if run.sigma is not None:
+                named = set(run.names) <= set(self.names)
+                columns = [*map(self.names.index, run.names)] if named else slice(None)
+                own[:, columns] = np.where(run.sigma > 0, run.sigma, own[:, columns])
         typical = np.exp(np.log(sizes / self.spread)[np.isfinite(self.values)].mean())
         noise = float(np.sqrt(np.nanmean((errors * typical / sizes) ** 2)))
         return replace(self, weights=self.by_run(typical / sizes), noise=noise)
@@ -85,7 +96,6 @@ class Survey:
         model: ODEModel,
         guesses: list[Array],
         continuity: float | None,
-        runs: list[Trajectory] | None = None,
         solver: Solver = SURVEY.solver,
     ) -> Objective:
         """The weighted loss, by multiple shooting or, with no `continuity`, by whole solves."""
@@ -93,7 +103,14 @@ class Survey:
         shooting = Shooting(window, fit_starts=True, continuity=continuity or 0)
         guesses = self.filled(guesses)
         return Objective(
-            model, runs or self.runs, solver, shooting, self.weights, guesses, self.exact_starts
+            model,
+            self.runs,
+            solver,
+            shooting,
+            self.weights,
+            guesses,
+            self.exact_starts,
+            held=self.held,
         )
 
     def filled(self, paths: list[Array]) -> list[Array]:
@@ -129,21 +146,46 @@ class Survey:
                 for i in range(0, max(1, len(rows) - spare), length)
             ]
             count = max(1, len(pieces) * SURVEY.search_rows // sum(len(r) for _, r in pieces))
-            pieces = [pieces[i] for i in np.linspace(0, len(pieces) - 1, count).astype(int)]
+            pairs = zip(self.filled(self.paths), self.runs, strict=True)
+            tables = [np.hstack([path, run.inputs]) for path, run in pairs]
+            ranges = np.stack([range_of(tables[number][rows]) for number, rows in pieces])
+            pieces = [pieces[i] for i in _varied(ranges, count)]
         states = self.states
         runs = [self.runs[number][rows] for number, rows in pieces]
         return _smoothed(_unsmoothed(runs, self.names, [states[n][rows] for n, rows in pieces]))
 
 
-def survey_of(model: ODEModel, runs: list[Trajectory], exact_starts: bool | None = None) -> Survey:
+def survey_of(
+    model: ODEModel,
+    runs: list[Trajectory],
+    exact_starts: bool | None = None,
+    held: Array | None = None,
+) -> Survey:
     """Look at the runs. The model only gives the order of the states, and any grid."""
     survey = _unsmoothed(runs, model.names, [model.columns(run)[0] for run in runs])
     if not model.grid:
-        return replace(_smoothed(survey), exact_starts=bool(exact_starts))
+        return replace(_smoothed(survey), exact_starts=bool(exact_starts), held=held)
     # All the cells share one unit, and the first snapshot is the start.
     spread = np.full_like(survey.spread, np.nanstd(survey.values) or 1)
     weights = [each / spread for each in survey.weights]
     return replace(survey, spread=spread, weights=weights, exact_starts=True)
+
+
+def _varied(ranges: Array, count: int) -> list[int]:
+    """Choose among pieces of the data, given the lowest and highest value of each column in each.
+
+    Half are evenly spaced. Each of the rest is the piece least like any so far, so that a rare
+    event, such as one pulse of an input, is not left out.
+    """
+    centre, spread = centre_and_spread(np.vstack(list(ranges)))
+    points = np.nan_to_num((ranges - centre) / spread).reshape(len(ranges), -1)
+    chosen = np.linspace(0, len(points) - 1, (count + 1) // 2).astype(int).tolist()
+    distances = cdist(points, points[chosen], "chebyshev").min(axis=1)
+    while len(chosen) < count:
+        distances[chosen] = -1
+        chosen.append(int(distances.argmax()))
+        distances = np.minimum(distances, np.abs(points - points[chosen[-1]]).max(axis=1))
+    return sorted(chosen)
 
 
 def _unsmoothed(runs: list[Trajectory], names: list[str], states: list[Array]) -> Survey:

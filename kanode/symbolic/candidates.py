@@ -15,12 +15,9 @@ from kanode.data.trajectory import Array
 from kanode.dynamics.formula import as_formula
 from kanode.errors import KanodeError
 from kanode.fitting.survey import Survey
+from kanode.fitting.thresholds.formulas import REGRESSION
 from kanode.symbolic.sparse import Regression
 from kanode.symbolic.sums import Library, Sum
-
-MOST_SAMPLES = 1500
-NOISY = 3e-3
-FAVOURITES = 8  # Of each regression's sums, these are tried whatever their size.
 
 
 class Written(NamedTuple):
@@ -33,7 +30,7 @@ class Written(NamedTuple):
     def of(cls, formula: Expr) -> Written:
         """Multiply out the formula if that needs no more constants, and name each of those."""
         options = [cls._named(formula)]
-        if sympy.count_ops(formula) < 40:
+        if sympy.count_ops(formula) < REGRESSION.expanded_operations:
             options.insert(0, cls._named(sympy.expand(formula, power_exp=False, log=False)))
         return min(options, key=lambda option: option.size)
 
@@ -117,15 +114,16 @@ def regressions(
     `present` has the equations of the best law so far, whose terms the others may share.
     """
     if survey.window is None:
-        rows = np.linspace(0, len(rates) - 1, min(len(rates), MOST_SAMPLES)).astype(int)
+        rows = np.linspace(0, len(rates) - 1, min(len(rates), REGRESSION.field_samples)).astype(int)
         rows = np.argsort(variables[:, 0], kind="stable")[rows]
         terms = Library(variables[rows].T)
         return [Regression(terms, target) for target in rates[rows].T]
     terms, found, resolution = Library(variables.T), [], _resolution(survey)
     for i, (target, channel) in enumerate(zip(rates.T, channels, strict=True)):
         shared = {term for j, (rate, _) in enumerate(present) if j != i for term in rate.terms}
-        if survey.noise > NOISY:
-            weigh, evidence = _accumulator(survey, channel, resolution), max(20, len(rates))
+        if survey.noise > REGRESSION.noisy:
+            weigh = _accumulator(survey, channel, resolution)
+            evidence = max(REGRESSION.least_evidence, len(rates))
             found.append(Regression(terms, target, weigh, survey.noise**2, evidence, shared))
         else:
             found.append(
@@ -142,7 +140,8 @@ def _resolution(survey: Survey) -> Array:
         padded = np.pad(fourth, 2, mode="edge") if len(fourth) else np.zeros(len(path))
         bends.append(maximum_filter1d(padded, 3))
     bend = np.concatenate(bends)[:, None]
-    return 1 / np.hypot(1, bend / (3 * np.median(bend) + 10 * survey.noise + 1e-5))
+    usual = REGRESSION.sharp_turn * np.median(bend) + REGRESSION.sharp_over_noise * survey.noise
+    return 1 / np.hypot(1, bend / (usual + REGRESSION.slightest_turn))
 
 
 def _accumulator(survey: Survey, channel: int, resolution: Array) -> Callable[[Array], Array]:
@@ -162,7 +161,7 @@ def shortlist(regression: Regression, search: str) -> list[Proposal]:
     leaders: dict[tuple[int, int], Sum] = {}
     for each in sums:
         leaders.setdefault((len(each.terms), each.intricacy), each)
-    chosen = {each.terms: each for each in [*sums[:FAVOURITES], *leaders.values()]}
+    chosen = {each.terms: each for each in [*sums[: REGRESSION.favourites], *leaders.values()]}
     return [Proposal(each, search) for each in chosen.values()]
 
 

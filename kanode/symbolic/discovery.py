@@ -20,7 +20,7 @@ class Discovery(NamedTuple):
         """The model as a formula, whichever step gave it."""
         if self.failure:
             raise KanodeError(self.failure)
-        return self.law or self.model
+        return self.model if self.law is None else self.law
 
 
 def discover(

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise, product
+from itertools import chain, pairwise, product
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from kanode.data.trajectory import Array, Data
 from kanode.dynamics.algebra import TorchAlgebra, evaluator
 from kanode.dynamics.formula import format_formula
 from kanode.errors import KanodeError, check_positive
+from kanode.fitting.building import with_rates
 from kanode.model.arguments import argument_names, kan_of
 from kanode.model.edge_curves import Curve, edge_curves
 from kanode.model.findings import Findings
@@ -81,22 +82,14 @@ def choose_formulas(
 
 def symbolic_kan(model: ODEModel, edges: Sequence[Edge]) -> ODEModel:
     """The model with these formulas in place of its network. Its known physics stays."""
-    widths, formulas = kan_of(model).widths, model.formulas
+    widths = kan_of(model).widths
     if model.torch_term is not None or model.complex_states:
         raise KanodeError("A symbolic KAN needs real states, and any known term as a formula.")
     if model.time_dependent and "t" in model.names + model.input_names:
         raise KanodeError("In a formula t is the time, so rename the column 't'.")
     terms = _composed(edges, widths, [sympy.Symbol(name) for name in argument_names(model)])
-    for channel, term in zip(model.learned_channels, terms, strict=True):
-        formulas[model.names[channel]] = formulas.get(model.names[channel], 0) + term
-    symbolic = ODEModel(
-        known=formulas,
-        constants=model.constants,
-        names=model.names,
-        input_names=model.input_names,
-        interpolate=model.interpolate,
-        grid=model.grid,
-    )
+    names = [model.names[channel] for channel in model.learned_channels]
+    symbolic = with_rates(model, dict(zip(names, terms, strict=True)), model.constants)
     symbolic.result = replace(model.result, findings=Findings())
     return symbolic
 
@@ -104,7 +97,7 @@ def symbolic_kan(model: ODEModel, edges: Sequence[Edge]) -> ODEModel:
 def _composed(edges: Sequence[Edge], widths: list[int], nodes: list[Expr]) -> list[Expr]:
     """Pass the nodes through each layer: edges bend, and nodes add or multiply."""
     layers = [product([i], range(a), range(b)) for i, (a, b) in enumerate(pairwise(widths))]
-    if sorted(edge.curve[:3] for edge in edges) != [place for each in layers for place in each]:
+    if sorted(edge.curve[:3] for edge in edges) != list(chain(*layers)):
         raise KanodeError(f"These are not the edges of this model's network, which is {widths}.")
     sizes = [1] * len(nodes)
     for depth, width in enumerate(widths[1:]):

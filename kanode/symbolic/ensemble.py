@@ -2,7 +2,7 @@
 
 import warnings
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,15 +15,14 @@ from tqdm import tqdm
 from kanode.data.trajectory import Array, Data, Trajectory, as_runs, as_times
 from kanode.dynamics.formula import format_formula
 from kanode.errors import ExtrapolationWarning, KanodeError, SolveError, check_count
-from kanode.fitting.fit import fit
-from kanode.fitting.noise import noise_sizes
+from kanode.fitting.outliers import without_outliers
 from kanode.fitting.survey import root_mean_square, survey_of
+from kanode.fitting.thresholds.formulas import DOUBT
 from kanode.model.ode_model import ODEModel
 from kanode.sweeps import sweep
-from kanode.symbolic.find import find_formula
+from kanode.symbolic.discovery import discover
 
 FEWEST_MEMBERS = 2
-FOLLOWS_THE_DATA = 0.9  # The R² above which a formula's errors measure the noise.
 
 
 class Band(NamedTuple):
@@ -44,12 +43,22 @@ class Ensemble:
         failures: Why each of the other resamplings could not be fitted.
         names: The measured states, in the data's order.
         first_times: When each run of the data began.
+        known: The formulas that every member was given.
     """
 
     members: list[ODEModel]
     failures: list[str]
     names: list[str]
     first_times: list[float]
+    known: dict[str, sympy.Expr] = field(default_factory=dict)
+
+    @property
+    def range_level(self) -> float:
+        """The chance that one more member would fall inside the range of these.
+
+        A band of a higher level is that range, widened as a normal distribution would have it.
+        """
+        return 1 - 2 / (len(self.members) + 1)
 
     def band(
         self,
@@ -77,10 +86,15 @@ class Ensemble:
         return percentile_band(np.stack(paths), level)
 
     def terms(self) -> pd.DataFrame:
-        """For each term: the share of the members that have it, and its median coefficient."""
+        """For each term: the share of the members that found it, and its median coefficient.
+
+        Terms that were given as known physics are left out, since no member could do without them.
+        """
         found = defaultdict(list)
         for member in self.members:
-            for state, rate in member.equations.items():
+            values = {sympy.Symbol(name): sympy.Float(x) for name, x in member.constants.items()}
+            for state, formula in member.formulas.items():
+                rate = (formula - self.known.get(state, 0)).xreplace(values)
                 for term, coefficient in split_terms(rate).items():
                     found[state, term].append(coefficient)
         states = self.members[0].names
@@ -91,6 +105,8 @@ class Ensemble:
         return pd.DataFrame(rows, columns=["state", "term", "share", "coefficient"])
 
     def __str__(self) -> str:
+        if self.terms().empty:
+            return "No member found a term beyond those that were given."
         formats = {"share": "{:.0%}".format, "coefficient": "{:.4g}".format}
         return self.terms().to_string(index=False, formatters=formats)
 
@@ -143,9 +159,10 @@ def fit_ensemble(
     check_count("members", members, least=FEWEST_MEMBERS)
     check_count("seed", seed, least=0)
 
-    first = fit(runs, seed, progress=False, **options)
-    options["exact_starts"] = first.findings.notes["exact_starts"]  # It may have decided itself.
-    noise = measurement_noise(find_formula(first, runs), runs, options["exact_starts"])
+    runs, _ = without_outliers(runs)
+    first = discover(runs, seed=seed, progress=False, **options)
+    options["exact_starts"] = first.model.findings.notes["exact_starts"]  # It may have decided.
+    noise = measurement_noise(first.formula, runs, options["exact_starts"])
 
     def fit_member(number: int) -> ODEModel | str:
         # A spawned stream cannot repeat the noise of data that were simulated with this seed.
@@ -154,8 +171,8 @@ def fit_ensemble(
         for run, sizes in zip(copies, noise, strict=True):
             run.y += sizes * random.standard_normal(sizes.shape)
         try:
-            model = fit(copies, int(random.integers(2**24)), progress=False, **options)
-            return find_formula(model, copies)
+            own_seed = int(random.integers(2**24))
+            return discover(copies, seed=own_seed, progress=False, **options).formula
         except KanodeError as error:
             return str(error)
 
@@ -168,7 +185,8 @@ def fit_ensemble(
     failures = [each for each in outcomes if isinstance(each, str)]
     if len(laws) < max(FEWEST_MEMBERS, members / 2):
         raise KanodeError(f"{len(failures)} of {members} members failed. {failures[0]}")
-    return Ensemble(laws, failures, runs[0].names, [float(run.t[0]) for run in runs])
+    first_times = [float(run.t[0]) for run in runs]
+    return Ensemble(laws, failures, runs[0].names, first_times, first.model.formulas)
 
 
 def measurement_noise(
@@ -179,7 +197,7 @@ def measurement_noise(
     If the law cannot follow the runs, as in chaos, the errors of smoothing stand in for its own.
     """
     survey = survey_of(law, runs, exact_starts)
-    if law.starts is not None and (law.findings.r2 or 0) > FOLLOWS_THE_DATA:
+    if law.starts is not None and (law.findings.r2 or 0) > DOUBT.measures_noise:
         pairs = zip(law.starts, runs, strict=True)
         paths = np.vstack([law.solve(start, run.t, law.columns(run)[1]) for start, run in pairs])
         # Each fitted number has absorbed a share of the noise.
@@ -188,13 +206,14 @@ def measurement_noise(
         errors = (paths - survey.values) / np.sqrt(left)
     else:
         paths, _, errors = map(np.vstack, survey.smoothed(survey.states))
-    shapes = noise_sizes(errors, paths, survey.spread)
+    shapes = 1 / np.vstack(survey.with_noise(errors, paths).weights)
     varies = np.fmax.reduce(survey.values) > np.fmin.reduce(survey.values)
     whole = varies * shapes * root_mean_square(errors / shapes)
     columns = [law.names.index(name) for name in runs[0].names]
-    noise = np.split(whole[:, columns], np.cumsum([len(run) for run in runs])[:-1])
-    for sizes in noise if survey.exact_starts else []:
-        sizes[0] = 0
+    noise = survey.by_run(whole[:, columns])
+    if survey.exact_starts:
+        for sizes in noise:
+            sizes[0] = 0
     return noise
 
 

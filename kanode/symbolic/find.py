@@ -7,10 +7,13 @@ from typing import Any
 from kanode.data.trajectory import Data, Trajectory, as_runs
 from kanode.errors import KanodeError
 from kanode.fitting.limits import check_limits
+from kanode.fitting.network import held_starts
+from kanode.fitting.outliers import outlier_cautions, without_outliers
 from kanode.fitting.survey import survey_of
 from kanode.model.findings import time_notes
 from kanode.model.ode_model import ODEModel
 from kanode.networks.mlp import MLP
+from kanode.symbolic.doubts import network_doubts
 from kanode.symbolic.search import Search
 from kanode.training.linearised import one_thread
 from kanode.training.scores import simulated_r_squared
@@ -29,6 +32,9 @@ def find_formula(
     choice weighs simulated error against size. The result has `equations`, the `front` of the
     best formula of each size, and `findings` with scores, standard errors and cautions.
 
+    If no formula beats noise or a random walk, the learned rates are zero, and
+    ``findings.no_law`` says so.
+
     Args:
         model: The trained model. With None, the search has only the smoothed data to go on.
         data: The runs that the model was trained on.
@@ -39,22 +45,22 @@ def find_formula(
     runs = as_runs(data)
     if isinstance(model, ODEModel) and model.network is None:
         return copy.deepcopy(model)  # It is a formula already.
+    runs, outliers = without_outliers(runs)
     base = _checked_copy(model, runs)
     with one_thread():
-        whole = survey_of(base, runs, base.findings.notes.get("exact_starts"))
+        whole = survey_of(
+            base, runs, base.findings.notes.get("exact_starts"), held_starts(base, runs)
+        )
         search = Search(base, whole.for_search(), has_network=model is not None)
         search.run(proposals or {}, not proposals if sparse is None else sparse)
         law = search.conclude(whole)
-    law.result = law.result.with_findings(notes=time_notes(runs))
-    if model is not None:
-        r2, network_r2 = law.findings.r2, simulated_r_squared(base, runs)
-        cautions = list(law.findings.cautions)
-        if 1 - (r2 or 0) > 2 * (1 - network_r2) + 0.05:
-            cautions.append(
-                f"The formula (R² = {r2:.3f}) is much worse than the network "
-                f"(R² = {network_r2:.3f}): the true law may need other kinds of term."
-            )
-        law.result = law.result.with_findings(network_r2=network_r2, cautions=cautions)
+    findings = law.findings
+    network_r2 = None if model is None else simulated_r_squared(base, runs)
+    cautions = [*findings.cautions, *outlier_cautions(outliers, runs)]
+    if network_r2 is not None and not findings.no_law:
+        cautions += network_doubts(findings.r2 or 0, network_r2)
+    notes = {**findings.notes, **time_notes(runs)}
+    law.result = law.result.with_findings(network_r2=network_r2, cautions=cautions, notes=notes)
     return law
 
 

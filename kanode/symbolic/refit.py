@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from itertools import chain, count, islice
-from math import log
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,21 +10,15 @@ from sympy import Expr
 
 from kanode.data.trajectory import Array
 from kanode.errors import KanodeError
+from kanode.fitting.building import with_rates
+from kanode.fitting.criterion import crowding, information
 from kanode.fitting.noise import independent_share
 from kanode.fitting.polish import descend
 from kanode.fitting.survey import Survey
+from kanode.fitting.thresholds.formulas import CHOICE
 from kanode.model.ode_model import ODEModel
 from kanode.symbolic.candidates import Options, Proposal, interleaved
 from kanode.symbolic.sums import Sum
-from kanode.training.levenberg_marquardt import LevenbergMarquardt
-
-CONTINUITY = 5.0
-EXACT = 1e-10  # A mean squared error, in units of the spread, that only rounding could explain.
-CLOSE = 1e-6  # With no exact law at hand, more terms are not worth an error below this.
-LEAST_EVIDENCE = 16.0
-OPTIMISER = LevenbergMarquardt(
-    epochs=25, target_loss=EXACT / 100, tolerance=3e-3, patience=2, damping=1e-5
-)
 
 
 class Law(NamedTuple):
@@ -53,7 +46,7 @@ class Refitter:
         self.base, self.survey, self.variables, self.paths = base, survey, variables, paths
         self.names = [base.names[i] for i in base.learned_channels]
         self.tried: dict[Any, Law | None] = {}
-        self.evidence, self.floor = float(survey.count), EXACT
+        self.evidence, self.floor = float(survey.count), CHOICE.exact
 
     @property
     def laws(self) -> list[Law]:
@@ -61,12 +54,8 @@ class Refitter:
 
     def score(self, law: Law) -> float:
         """The Bayesian information criterion, with each term's own cost added. Low is good."""
-        fitted = law.size + len(self.names)  # With few data, each of these counts for more (AICc).
-        crowding = 2 * fitted * (fitted + 1) / max(self.survey.count - fitted - 1, 1e-3)
-        return self._criterion(law.loss + self.floor, law.size, law.cost) + crowding
-
-    def _criterion(self, loss: float, size: int, cost: float) -> float:
-        return self.evidence * log(loss) + size * log(self.evidence) + cost
+        fitted = crowding(law.size + len(self.names), self.survey.count)
+        return information(law.loss + self.floor, self.evidence, law.size) + law.cost + fitted
 
     def _size_and_cost(self, proposals: Iterable[Proposal]) -> tuple[int, float]:
         size, cost, seen = 0, 0.0, set()
@@ -75,7 +64,7 @@ class Refitter:
             if isinstance(rate, Sum):
                 cost += sum(term.cost(len(self.variables), term in seen) for term in rate.terms)
             else:
-                cost += 2.0 * sympy.count_ops(rate.template)
+                cost += CHOICE.operation_cost * sympy.count_ops(rate.template)
             seen.update(rate.terms)
         return size, cost
 
@@ -88,22 +77,14 @@ class Refitter:
 
     def build(self, proposals: Iterable[Proposal], known_constants: dict[str, float]) -> ODEModel:
         """The known physics plus these rates, whose constants are named c1, c2, ..."""
-        base, formulas, constants = self.base, self.base.formulas, dict(known_constants)
+        base, rates, constants = self.base, {}, dict(known_constants)
         taken = {*base.names, *base.input_names, *constants}
         fresh = (name for name in map("c{}".format, count(1)) if name not in taken)
         for name, (rate, _) in zip(self.names, proposals, strict=True):
-            values = rate.values
-            labels = list(islice(fresh, len(values)))
-            constants |= zip(labels, values, strict=True)
-            formula = rate.formula(self.variables, [*map(sympy.Symbol, labels)])
-            formulas[name] = formulas.get(name, 0) + formula
-        return ODEModel(
-            known=formulas,
-            constants=constants,
-            names=base.names,
-            input_names=base.input_names,
-            grid=base.grid,
-        )
+            labels = list(islice(fresh, rate.size))
+            constants |= zip(labels, rate.values, strict=True)
+            rates[name] = rate.formula(self.variables, [*map(sympy.Symbol, labels)])
+        return with_rates(base, rates, constants)
 
     def refit(
         self, proposals: tuple[Proposal, ...], near: Law | None = None, changed: int = -1
@@ -115,13 +96,13 @@ class Refitter:
         self.tried[key] = None
         starts = [near.refitted[i] if near and i != changed else p for i, p in enumerate(proposals)]
         known = self.known_constants(near)
-        fits = near and near.loss < 2 * self.survey.noise**2 + 1e-6
+        fits = near and near.loss < CHOICE.follows * self.survey.noise**2 + CHOICE.close
         try:
             model = self.build(starts, known)
             objective = self.survey.objective(
-                model, near.paths if near and fits else self.paths, CONTINUITY
+                model, near.paths if near and fits else self.paths, CHOICE.continuity
             )
-            paths, loss = descend(objective, OPTIMISER)
+            paths, loss = descend(objective, CHOICE.refit)
         except KanodeError:  # It cannot be solved along the data.
             return
         values = iter(list(model.constants.values())[len(known) :])
@@ -139,7 +120,7 @@ class Refitter:
         while self.laws and len(self.tried) < limit:
             before = self._weigh_evidence()
             for index, proposals in enumerate(options):
-                for proposal in proposals[: max(4, budget // len(options) // 2)]:
+                for proposal in proposals[: max(CHOICE.fewest_swaps, budget // len(options) // 2)]:
                     self._swap(index, proposal)
                 while self._drop_a_term(index):
                     pass
@@ -149,8 +130,10 @@ class Refitter:
     def settle(self) -> None:
         """End the hunt for an exact law. If it failed, ask only for a close one."""
         best = self._weigh_evidence()
-        if best.loss > 10 * EXACT and independent_share(self.survey.errors(best.paths)) < 0.6:
-            self.floor = float(np.clip(10 * best.loss, CLOSE, 100 * CLOSE))
+        factor, widest = CHOICE.close_range
+        is_systematic = independent_share(self.survey.errors(best.paths)) < CHOICE.systematic
+        if best.loss > factor * CHOICE.exact and is_systematic:
+            self.floor = float(np.clip(factor * best.loss, CHOICE.close, widest * CHOICE.close))
 
     def _starts(self, options: Options) -> list[tuple[Proposal, ...]]:
         """Each state's favourite; its favourite polynomial; and its plainest sum of each length."""
@@ -158,13 +141,15 @@ class Refitter:
         def of_length(length: int) -> Any:
             return lambda p: (p.rate.intricacy, abs(len(p.rate.terms) - length))
 
-        rules = [lambda _: 0, lambda p: p.rate.intricacy > 1, *map(of_length, range(5))]
+        lengths = map(of_length, range(CHOICE.start_lengths))
+        rules = [lambda _: 0, lambda p: p.rate.intricacy > 1, *lengths]
         return [tuple(min(each, key=rule) for each in options) for rule in rules if all(options)]
 
     def _swap(self, index: int, proposal: Proposal) -> None:
         best = self.laws[0]
         proposals = (*best.proposals[:index], proposal, *best.proposals[index + 1 :])
-        if self._criterion(EXACT, *self._size_and_cost(proposals)) < self.score(best):
+        size, cost = self._size_and_cost(proposals)
+        if information(CHOICE.exact, self.evidence, size) + cost < self.score(best):
             self.refit(proposals, best, index)
 
     def _drop_a_term(self, index: int) -> bool:
@@ -181,9 +166,9 @@ class Refitter:
         """Count the data for less if the closest fit's errors are smooth, and not noise."""
         closest = min(self.laws, key=lambda law: law.loss)
         share = independent_share(self.survey.errors(closest.paths))
-        share = 1.0 if share > 0.75 else share
-        is_smooth = closest.loss < CLOSE or self.base.grid
-        least = min(LEAST_EVIDENCE, self.survey.count)
+        share = 1.0 if share > CHOICE.independent else share
+        is_smooth = closest.loss < CHOICE.close or self.base.grid
+        least = min(CHOICE.least_evidence, self.survey.count)
         self.evidence = least if is_smooth else max(least, share * self.survey.count)
         return self.laws[0]
 

@@ -11,9 +11,9 @@ from kanode.errors import KanodeError, SolveError
 from kanode.fitting.polish import descend
 from kanode.fitting.rates import inputs_at_rows
 from kanode.fitting.survey import Survey
+from kanode.fitting.thresholds.formulas import CHOICE
 from kanode.model.arguments import argument_names, channel_names, network_arguments
 from kanode.model.ode_model import ODEModel
-from kanode.training.levenberg_marquardt import LevenbergMarquardt
 
 
 class Samples(NamedTuple):
@@ -33,21 +33,23 @@ def sample_learned_term(model: ODEModel, data: Data) -> Samples:
 
 
 def arguments_along(model: ODEModel, survey: Survey, paths: list[Array]) -> Array:
-    """The states on the paths, the inputs, and the time if the model's network sees it."""
+    """What the network sees along the paths: by default the states, the inputs and any time."""
     times = np.concatenate([run.t for run in survey.runs])
     inputs = inputs_at_rows(model, survey.runs)
-    return np.column_stack([np.vstack(paths), inputs, *[times] * model.time_dependent])
+    columns = {"t": times} | dict(zip(model.input_names, inputs.T, strict=True))
+    columns |= zip(model.names, np.vstack(paths).T, strict=True)
+    return np.column_stack([columns[name] for name in argument_names(model)])
 
 
 def own_paths(model: ODEModel, survey: Survey) -> list[Array]:
     """The model's solutions that stay closest to the data: the data with the noise taken out."""
     frozen, guesses = copy.deepcopy(model).requires_grad_(False), survey.paths
-    if np.isnan(survey.values).all(axis=0).any():  # Only a simulation can guess a hidden state.
+    if survey.is_hidden.any():  # Only a simulation can guess a hidden state.
         with suppress(SolveError):
-            ends = np.cumsum([len(run) for run in survey.runs])[:-1]
-            guesses = np.split(network_arguments(model, survey.runs)[:, : model.channels], ends)
-    optimiser = LevenbergMarquardt(epochs=10, tolerance=0.01, patience=1, damping=1e-4)
+            guesses = survey.by_run(network_arguments(model, survey.runs)[:, : model.channels])
     try:
-        return descend(survey.objective(frozen, guesses, continuity=10.0), optimiser)[0]
+        return descend(
+            survey.objective(frozen, guesses, CHOICE.following_continuity), CHOICE.follow
+        )[0]
     except SolveError:
         return survey.filled(guesses)

@@ -8,9 +8,12 @@ import numpy as np
 
 from kanode.data.trajectory import Array
 from kanode.errors import KanodeError, SolveError
+from kanode.fitting.building import with_rates
+from kanode.fitting.monomials import origins, variable_formulas
 from kanode.fitting.polish import PRECISE, cautions_for, join_segments, standard_errors
 from kanode.fitting.rates import rates_along
 from kanode.fitting.survey import Survey
+from kanode.fitting.thresholds.formulas import CHOICE, DOUBT
 from kanode.model.arguments import argument_names, network_arguments
 from kanode.model.findings import Candidate
 from kanode.model.ode_model import ODEModel
@@ -21,18 +24,12 @@ from kanode.symbolic.candidates import (
     regressions,
     shortlist,
 )
-from kanode.symbolic.doubts import doubts
+from kanode.symbolic.chance import NO_LAW, lead_over_chance
+from kanode.symbolic.doubts import hidden_doubts, misfit_doubts, rival_doubts
 from kanode.symbolic.refit import Law, Refitter
 from kanode.symbolic.samples import arguments_along, own_paths
 from kanode.symbolic.sums import Sum
-from kanode.symbolic.terms import origins, variable_formulas
-from kanode.training.levenberg_marquardt import LevenbergMarquardt
 from kanode.training.scores import simulated_r_squared
-
-ROUNDS = 4
-REFITS_PER_STATE = 60
-FINALISTS = 3
-POLISH = LevenbergMarquardt(epochs=20, tolerance=1e-4, patience=2, damping=1e-6)
 
 
 class Search:
@@ -46,8 +43,8 @@ class Search:
         else:
             followed = own_paths(base, survey) if has_network else paths
             arguments = arguments_along(base, survey, followed)
-            is_close = np.nanmean(survey.errors(followed) ** 2) < 2 * survey.noise**2 + 1e-4
-            paths = followed if is_close or base.hidden else paths
+            close = CHOICE.follows * survey.noise**2 + CHOICE.network_slack
+            paths = followed if survey.loss(followed) < close or base.hidden else paths
         self.offsets = origins(arguments.T)
         variables = variable_formulas(argument_names(base), self.offsets)
         self.refitter = Refitter(base, survey, variables, paths)
@@ -63,18 +60,18 @@ class Search:
             smoothed = self._propose(
                 survey.paths, np.vstack(survey.slopes), "sparse, smoothed data"
             )
-            sources.insert(0 if survey.noise < 1e-4 else len(sources), smoothed)
+            sources.insert(0 if survey.noise < CHOICE.clean else len(sources), smoothed)
         for name, *found in zip(refitter.names, *sources, strict=True):
             if not any(found):
                 raise KanodeError(f"No formula was proposed for {name!r}.")
 
-        budget = REFITS_PER_STATE * min(len(refitter.names), 5)
+        budget = CHOICE.refits_per_state * min(len(refitter.names), CHOICE.budgeted_states)
         refitter.improve(sources, budget)
         if not refitter.laws:
             raise SolveError(
                 "No candidate formula could be solved along the data; they may be stiff."
             )
-        for _ in range(ROUNDS - 1 if sparse and not self.base.grid else 0):
+        for _ in range(CHOICE.rounds - 1 if sparse and not self.base.grid else 0):
             best = refitter.laws[0]
             refitter.improve([self._propose_from(best)], budget // 2)
             if refitter.laws[0] is best:
@@ -86,8 +83,7 @@ class Search:
         """Regress what the known physics leaves of these slopes."""
         base, survey, channels = self.base, self.survey, self.base.learned_channels
         if base.physics:
-            nothing = [Proposal(Sum((), ()), "")] * len(channels)
-            physics = self.refitter.build(nothing, self.refitter.known_constants(near))
+            physics = with_rates(base, {}, self.refitter.known_constants(near))
             slopes = slopes - rates_along(physics, survey.runs)(paths)
         variables = arguments_along(base, survey, paths) - self.offsets
         present = near.proposals if near else ()
@@ -115,30 +111,49 @@ class Search:
         by_size: dict[int, Law] = {}
         for law in laws:
             by_size.setdefault(law.size, law)
-        front = [law for size, law in by_size.items() if size <= laws[0].size + 3]
+        front = [law for size, law in by_size.items() if size <= laws[0].size + CHOICE.larger_sizes]
         rivals = [law for law in laws if not law.contains(laws[0])]
-        finalists = {id(law): law for law in laws[:FINALISTS] + rivals[:2] + front}.values()
+        leading = laws[: CHOICE.finalists] + rivals[: CHOICE.rival_finalists]
+        finalists = {id(law): law for law in leading + front}.values()
         polished = sorted(map(self._polish, finalists), key=refitter.score)
         scores = {id(law): simulated_r_squared(law.model, survey.runs) for law in polished}
         best = next((law for law in polished if scores[id(law)] > -np.inf), polished[0])
+        if not self.base.grid and lead_over_chance(best, survey) < DOUBT.over_chance:
+            return self._no_law(whole)
 
         model, paths, r2 = best.model, best.paths, scores[id(best)]
         if survey is not whole:
-            paths = join_segments(model, whole, whole.paths, POLISH, PRECISE)
+            paths = join_segments(model, whole, whole.paths, CHOICE.polish, PRECISE)
             r2 = simulated_r_squared(model, whole.runs)
         model.result = model.result.with_findings(
             r2=r2,
             standard_errors=standard_errors(model, whole, paths),
             front=self._front(polished, scores, best),
         )
-        cautions = cautions_for(model, "formula") + doubts(refitter, polished, best)
+        cautions = [
+            *cautions_for(model, "formula"),
+            *rival_doubts(refitter, polished, best),
+            *misfit_doubts(whole, paths),
+            *hidden_doubts(self.base),
+        ]
         model.result = model.result.with_findings(cautions=cautions)
+        return model
+
+    def _no_law(self, whole: Survey) -> ODEModel:
+        """The known physics alone, with the reason."""
+        model = with_rates(self.base, {}, self.base.constants)
+        join_segments(model, whole, whole.paths, CHOICE.polish, PRECISE)
+        r2, equations = simulated_r_squared(model, whole.runs), model.equations
+        only = Candidate(equations, equations, 0, 1 - r2, "none", chosen=True)
+        model.result = model.result.with_findings(
+            r2=r2, front=[only], cautions=[NO_LAW], no_law=NO_LAW
+        )
         return model
 
     def _polish(self, law: Law) -> Law:
         with suppress(SolveError):
-            paths = join_segments(law.model, self.survey, law.paths, POLISH, PRECISE)
-            return law._replace(paths=paths, loss=float(np.nanmean(self.survey.errors(paths) ** 2)))
+            paths = join_segments(law.model, self.survey, law.paths, CHOICE.polish, PRECISE)
+            return law._replace(paths=paths, loss=self.survey.loss(paths))
         return law._replace(loss=np.inf)
 
     def _front(self, laws: list[Law], scores: dict[int, float], best: Law) -> list[Candidate]:

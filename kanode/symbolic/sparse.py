@@ -1,6 +1,5 @@
 """Sparse regression: sums of a few library terms that match sampled values."""
 
-import math
 from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import accumulate, pairwise
 
@@ -8,15 +7,12 @@ import numpy as np
 from sympy import Expr
 
 from kanode.data.trajectory import Array
-from kanode.symbolic.subsets import best_subsets
+from kanode.fitting.criterion import information
+from kanode.fitting.monomials import origins, variable_formulas
+from kanode.fitting.subsets import best_subsets
+from kanode.fitting.thresholds.formulas import REGRESSION
 from kanode.symbolic.sums import Entry, Library, Sum
-from kanode.symbolic.terms import Term, origins, variable_formulas
-
-MOST_TERMS = 7
-BEAM = 80
-KEPT = 5  # Of the subsets of each size, this many get their inner constants tuned.
-TUNED = 40  # The shapes that are tuned one by one.
-EXACT = 1e-13  # A share of the variance left unexplained that is only rounding.
+from kanode.symbolic.terms import Term
 
 
 class Regression:
@@ -34,23 +30,23 @@ class Regression:
         target: Array,
         weigh: Callable[[Array], Array] = lambda values: values,
         floor: float = 0.0,
-        evidence: float = 20.0,
+        evidence: float = REGRESSION.least_evidence,
         familiar: Collection[Term] = (),
     ) -> None:
         self.library, self.weigh, self.evidence = terms, weigh, evidence
         self.familiar = familiar
         self.target = weigh(target[:, None])[:, 0]
         self.power = float(np.mean(self.target**2))
-        self.floor = floor + EXACT * self.power + 1e-300
+        self.floor = floor + REGRESSION.rounding * self.power + 1e-300
 
     def cost(self, term: Term, constants: int) -> float:
         own = term.cost(len(self.library.variables), term in self.familiar)
-        return own + constants * math.log(self.evidence)
+        return own + information(1.0, self.evidence, constants)
 
     def score(self, candidate: Sum) -> float:
         """The Bayesian information criterion, with each term's own cost added. Low is good."""
         costs = map(self.cost, candidate.terms, map(len, candidate.constants), strict=True)
-        return self.evidence * np.log(candidate.misfit + self.floor) + sum(costs)
+        return information(candidate.misfit + self.floor, self.evidence) + sum(costs)
 
     def search(self) -> list[Sum]:
         """Good sums of every size, best first.
@@ -71,7 +67,7 @@ class Regression:
             tuned = self._tuned(entries[plain:], columns[:, plain:], found)
             extra = self.weigh(self.library.values(tuned))
             found += self._best_sums(entries + tuned, np.hstack([columns, extra]))
-        for each in sorted(found, key=self.score)[:3]:
+        for each in sorted(found, key=self.score)[: REGRESSION.simplified]:
             found += self._simplified(each, columns)
         unique = {each.terms: each for each in sorted(found, key=self.score, reverse=True)}
         return sorted(unique.values(), key=self.score)
@@ -79,17 +75,19 @@ class Regression:
     def _best_sums(self, entries: list[Entry], columns: Array) -> list[Sum]:
         columns = columns / np.maximum(np.linalg.norm(columns, axis=0), 1e-300)
         overlap = self.target @ columns / np.linalg.norm(self.target)
-        numbers: dict[Term, int] = {}
-        kinds = np.array([numbers.setdefault(term, len(numbers)) for term, _ in entries])
+        ids: dict[Term, int] = {}
+        term_ids = np.array([ids.setdefault(term, len(ids)) for term, _ in entries])
         costs = np.array([self.cost(term, 1 + len(inner)) for term, inner in entries])
 
         def score(share: Array, cost: Array) -> Array:
-            return self.evidence * np.log(share * self.power + self.floor) + cost
+            return information(share * self.power + self.floor, self.evidence) + cost
 
         found: list[Sum] = []
-        for subsets in best_subsets(columns.T @ columns, overlap, kinds, costs, score, BEAM):
-            found += [self.fit([entries[i] for i in subset]) for subset in subsets[:KEPT]]
-            if len(subsets[0]) == MOST_TERMS or min(s.misfit for s in found) < 0.02 * self.floor:
+        gram, enough = columns.T @ columns, REGRESSION.below_floor * self.floor
+        for subsets in best_subsets(gram, overlap, term_ids, costs, score, REGRESSION.beam):
+            leading = subsets[: REGRESSION.tuned_subsets]
+            found += [self.fit([entries[i] for i in subset]) for subset in leading]
+            if len(subsets[0]) == REGRESSION.most_terms or min(s.misfit for s in found) < enough:
                 break
         return found
 
@@ -102,7 +100,7 @@ class Regression:
             ]
             leaders: dict[Term, Entry] = {}
             for i in np.argsort(-self._promise(plain, columns)):
-                if entries[i][1] and len(leaders) < TUNED:
+                if entries[i][1] and len(leaders) < REGRESSION.tuned_shapes:
                     leaders.setdefault(entries[i][0], entries[i])
             for entry in leaders.values():
                 tuned += [each for each in self.fit([*plain, entry]).entries if each[1]]
@@ -119,7 +117,10 @@ class Regression:
                 if term.shape:
                     cheaper = costs < self.cost(term, 1 + len(inner))
                     promise = self._promise(others, columns) * cheaper
-                    likely = (self.library.entries[j] for j in np.argsort(-promise)[:3])
+                    likely = (
+                        self.library.entries[j]
+                        for j in np.argsort(-promise)[: REGRESSION.simplified]
+                    )
                     trials += [[*others, each] for each in likely if each[0] not in whole.terms]
             best = min(map(self.fit, trials), key=self.score)
             yield best
@@ -141,7 +142,7 @@ class Regression:
         owners = [i for i, (_, inner) in enumerate(entries) for _ in inner]
         spans = list(pairwise(accumulate((len(inner) for _, inner in entries), initial=0)))
         flat, step = np.array([x for _, inner in entries for x in inner]), np.zeros(len(owners))
-        for _ in range(10):
+        for _ in range(REGRESSION.tuning_steps):
             trial = flat + step
             inners = [trial[a:b].tolist() for a, b in spans]
             columns = self.weigh(self.library.values(list(zip(terms, inners, strict=True))))
@@ -150,7 +151,7 @@ class Regression:
             if not (misfit < best.misfit and all(map(Term.allows, terms, inners, strict=True))):
                 step = step / 3
                 continue
-            settled = misfit + self.floor > 0.97 * (best.misfit + self.floor)
+            settled = misfit + self.floor > REGRESSION.tuning_gain * (best.misfit + self.floor)
             pairs = zip(coefficients.tolist(), inners, strict=True)
             best, flat = Sum(terms, tuple((c, *inner) for c, inner in pairs), misfit), trial
             if settled or not owners:
@@ -159,7 +160,7 @@ class Regression:
             moved = self.library.values([(terms[i], row[slice(*spans[i])]) for i, row in nudged])
             slopes = (self.weigh(moved) - columns[:, owners]) * coefficients[owners]
             change = 1e-6 * _least_squares(np.hstack([columns, slopes]), residuals)[0][len(terms) :]
-            step = flat * change / max(1, np.abs(change).max() / 0.7)
+            step = flat * change / max(1, np.abs(change).max() / REGRESSION.longest_step)
         return best
 
 

@@ -7,13 +7,14 @@ elaborate term must explain that much more of the data to earn its place.
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations, combinations_with_replacement, permutations
-from math import comb, log, pi
+from math import log, pi
 from typing import Any, NamedTuple
 
 import numpy as np
-import sympy
 
 from kanode.data.trajectory import Array
+from kanode.fitting.monomials import monomial_cost
+from kanode.fitting.thresholds.formulas import LIBRARY
 
 Guesses = list[tuple[float, ...]]
 
@@ -33,11 +34,12 @@ def _if(suits: Callable[[Array], Any]) -> Callable[[Array], Guesses]:
 
 def _is_angle(x: Array) -> bool:
     """Whether x could be in radians: it spans enough to bend a sine, in steps that can show one."""
-    return np.ptp(x) > 0.5 and np.abs(x).min() < 20 and np.quantile(np.abs(np.diff(x)), 0.8) < 1.2
+    is_in_range = np.ptp(x) > LIBRARY.angle_span and np.abs(x).min() < LIBRARY.angle_size
+    return is_in_range and np.quantile(np.abs(np.diff(x)), 0.8) < LIBRARY.angle_step
 
 
 def _not_negative(x: Array) -> bool:
-    return x.min() > -0.02 * x.max()
+    return x.min() > -LIBRARY.below_zero * x.max()
 
 
 def _levels(x: Array) -> Array:
@@ -72,9 +74,8 @@ def _steps(x: Array) -> Guesses:
 
 def _frequencies(x: Array) -> Guesses:
     """Up to about one cycle. Along a clock, which only counts up, as many as its ticks can show."""
-    is_clock = np.mean(np.diff(x) >= 0) > 0.9 and np.std(np.diff(np.sort(x))) < 3 * np.ptp(x) / len(
-        x
-    )
+    is_even = np.std(np.diff(np.sort(x))) < 3 * np.ptp(x) / len(x)
+    is_clock = is_even and np.mean(np.diff(x) >= 0) > 0.9
     cycles = np.arange(0.5, min(len(x) / 6, 40) if is_clock else 1.3, 0.25)
     return [(2 * pi * count / np.ptp(x),) for count in cycles]
 
@@ -142,11 +143,10 @@ class Term(NamedTuple):
         if familiar:
             return min(self.cost(variables), 1 + self.cost(variables) / 4)
         degree = len(self.factors)
-        product = 2 * log(comb(variables + degree - 1, degree)) if degree else 0
         if not self.shape:
-            return product + (1, 0, 1, 3, 7, 8)[degree]
+            return monomial_cost(variables, degree)
         return (
-            SHAPES[self.shape].cost + 2 * len(self.inside) * log(variables) + product + 2 * degree
+            SHAPES[self.shape].cost + 2 * (len(self.inside) + degree) * log(variables) + 2 * degree
         )
 
     def allows(self, inner: Sequence[float]) -> bool:
@@ -158,9 +158,9 @@ def library(columns: Array) -> Iterator[tuple[Term, tuple[float, ...]]]:
 
     With more variables there are fewer kinds of term, so the library stays near a few thousand.
     """
-    varying = [i for i, x in enumerate(columns) if np.ptp(x) > 1e-9 * np.abs(x).max()]
+    varying = [i for i, x in enumerate(columns) if np.ptp(x) > LIBRARY.still * np.abs(x).max()]
     count = len(varying)
-    for degree in range(6 if count == 1 else 4 if count <= 10 else 3):
+    for degree in range(1 + (5 if count == 1 else 3 if count <= LIBRARY.cubic_variables else 2)):
         for factors in combinations_with_replacement(varying, degree):
             yield Term(factors), ()
     for name, shape in SHAPES.items():
@@ -169,25 +169,10 @@ def library(columns: Array) -> Iterator[tuple[Term, tuple[float, ...]]]:
             pairs = permutations(suited, 2) if name == "sin cos" else combinations(suited, 2)
             yield from ((Term((), name, pair), ()) for pair in pairs)
             continue
-        multiplied = shape.times_variable and count <= (10 if name == "saturation" else 5)
+        most = LIBRARY.cubic_variables if name == "saturation" else LIBRARY.multiplied_variables
+        multiplied = shape.times_variable and count <= most
         for i in varying:
             others = [j for j in varying if j != i or name not in _NOT_TIMES_OWN_VARIABLE]
             for inner in shape.guesses(columns[i]):
                 yield Term((), name, (i,)), inner
                 yield from ((Term((j,), name, (i,)), inner) for j in others if multiplied)
-
-
-def origins(columns: Array) -> Array:
-    """Where each variable counts from: zero or, if it stays far from zero, a round number near it.
-
-    Powers of a year or an absolute pressure are nearly the same curve, and would cancel.
-    """
-    spans, middles = np.ptp(columns, axis=1), columns.mean(axis=1)
-    far = (np.abs(middles) > 10 * spans) & (spans > 1e-9 * np.abs(middles))
-    unit = 10 ** np.floor(np.log10(np.where(far, spans, 1)))
-    return np.where(far, np.floor(columns.min(axis=1) / unit) * unit, 0)
-
-
-def variable_formulas(names: Sequence[str], offsets: Array) -> list[sympy.Expr]:
-    pairs = zip(map(sympy.Symbol, names), offsets.tolist(), strict=True)
-    return [symbol - offset if offset else symbol for symbol, offset in pairs]
