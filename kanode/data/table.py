@@ -163,7 +163,8 @@ def _sheet(content: bytes, name: str | None, table: Table) -> pd.DataFrame:
     except Exception as error:  # A damaged workbook can fail in any part of the library.
         raise KanodeError(f"it cannot be opened as a workbook: {error}.") from None
     table.notes.append(f"The sheet is {brief(name)}.")
-    return pd.DataFrame(rows.values(), pd.Index(rows, name="row"), dtype=object)
+    padded = [(*row, *[None] * (width - len(row))) for row in rows.values()]
+    return pd.DataFrame(padded, pd.Index(rows, name="row"), dtype=object)
 
 
 def _holds_numbers(sheet: openpyxl.worksheet.worksheet.Worksheet) -> bool:

@@ -9,7 +9,7 @@ import sympy
 from kanode.data.trajectory import Trajectory
 from kanode.dynamics.formula import format_formula, quoted
 from kanode.model.ode_model import ODEModel
-from kanode.model.ranges import digits_to_print
+from kanode.model.printing import start_digits
 from kanode.report.forecast import BASELINE, Forecast
 from kanode.report.simulation import roles
 
@@ -37,7 +37,7 @@ class Summary:
         return self.model if self.law is None else self.law
 
     def equations(self) -> list[str]:
-        return as_equations(self.best.equations, digits_to_print(self.best.seen))
+        return as_equations(self.best.equations, start_digits(self.best))
 
     def time(self) -> str:
         label = self.runs[0].time_label
