@@ -136,7 +136,7 @@ class Grid:
         return _derivative(self, name).copy()
 
     def flatten(self, fields: NDArray[Any], count: int) -> NDArray[Any]:
-        """From (..., *shape), with a last axis if `count` > 1, to (..., count * cells)."""
+        """Lay `count` fields of the grid's shape end to end. Several have a last axis."""
         several = fields if count > 1 else fields[..., None]
         leading = several.shape[: -1 - len(self.shape)]
         return np.moveaxis(several, -1, len(leading)).reshape(*leading, count * self.cells)
