@@ -1,13 +1,12 @@
 """Gross outliers, such as a code of -999 for a gap: values that no smooth curve would visit."""
 
-import copy
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from kanode.data.trajectory import Array, Trajectory
 from kanode.fitting.thresholds.outliers import OUTLIERS
-from kanode.model.outlier import Outlier
+from kanode.model.outlier import Outlier, with_gaps
 
 
 def without_outliers(runs: list[Trajectory]) -> tuple[list[Trajectory], list[Outlier]]:
@@ -20,16 +19,6 @@ def without_outliers(runs: list[Trajectory]) -> tuple[list[Trajectory], list[Out
         for row in _spikes(values)
     ]
     return with_gaps(runs, found), found
-
-
-def with_gaps(runs: list[Trajectory], outliers: Iterable[Outlier]) -> list[Trajectory]:
-    """The runs without these values. A run that has one is copied."""
-    changed = list(runs)
-    for number, row, state, _ in outliers:
-        if changed[number] is runs[number]:
-            changed[number] = copy.deepcopy(runs[number])
-        changed[number].y[row, runs[number].names.index(state)] = np.nan
-    return changed
 
 
 def outlier_cautions(outliers: Sequence[Outlier], runs: list[Trajectory]) -> list[str]:

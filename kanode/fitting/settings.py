@@ -53,7 +53,7 @@ class Settings:
     time_dependent: bool = False
     exact_starts: bool | None = None
     noise: str | None = None
-    interpolate: str | None = None
+    interpolate: str | Mapping[str, str] = "auto"
     solver: Solver | None = None
     progress: bool = False
 
@@ -190,15 +190,13 @@ def _check_options(settings: Settings) -> None:
     check_count("seed", settings.seed, least=0)
     if settings.noise is not None:
         check_choice("noise", settings.noise, NOISE_MODELS)
-    if settings.interpolate is not None:
-        check_choice("interpolate", settings.interpolate, ("held", "smooth"))
     if not isinstance(settings.solver, Solver | None):
         raise KanodeError(f"solver must be a kanode.Solver; got {settings.solver!r}.")
 
 
 def _check_together(settings: Settings, runs: list[Trajectory]) -> None:
     first, is_held = runs[0], ~np.isnan(settings.held)
-    if settings.interpolate and not first.input_names:
+    if settings.interpolate != "auto" and not first.input_names:
         raise KanodeError("interpolate is for inputs, and the data have none.")
     if settings.noise and all(run.sigma is not None for run in runs):
         raise KanodeError("noise cannot be chosen when the data come with their errors, sigma.")

@@ -7,6 +7,7 @@ from typing import Any
 lazy from sympy import Expr
 
 from kanode.data.trajectory import Trajectory
+from kanode.model.outlier import Outlier
 lazy from kanode.dynamics.formula import from_tree, to_tree
 
 _FORMULA_FIELDS = ("equations", "before_refit")
@@ -35,6 +36,16 @@ class Findings:
     cautions: list[str] = field(default_factory=list)  # Sentences that a user should read.
     notes: Mapping[str, Any] = frozendict()  # Anything else that JSON can hold.
     no_law: str = ""  # If `find_formula` found no law, the reason.
+    outliers: list[Outlier] = field(default_factory=list)  # Left out of the fit and of its score.
+    # The rest is about the constants of a formula. `label_in_run` names those of one run.
+    intervals: Mapping[str, tuple[float, float]] = frozendict()  # 95%; hidden starts' too.
+    noise: str = ""  # The noise model that weighted the data, such as "2% of the value".
+    misfit: float | None = None  # If the form does not fit, the residuals over the noise.
+    twins: list[dict[str, float]] = field(default_factory=list)  # Other constants that fit as well.
+    combinations: Mapping[str, tuple[float, float]] = frozendict()  # Of loose ones: value, error.
+    fixed: list[str] = field(default_factory=list)
+    at_bound: list[str] = field(default_factory=list)
+    per_run: Mapping[str, list[float]] = frozendict()
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
@@ -62,7 +73,19 @@ class Findings:
             Candidate(**each | {key: from_trees(each[key]) for key in _FORMULA_FIELDS})
             for each in saved["front"]
         ]
-        return replace(cls(**saved), front=front)
+        findings = cls(**saved)  # JSON has turned its tuples into lists.
+        return replace(
+            findings,
+            front=front,
+            outliers=[Outlier(*each) for each in findings.outliers],
+            intervals={name: (low, high) for name, (low, high) in findings.intervals.items()},
+            combinations={name: (x, error) for name, (x, error) in findings.combinations.items()},
+        )
+
+
+def label_in_run(name: str, run: int, runs: int) -> str:
+    """What a constant or a start of one run is called: V[1], V[2] and so on, from one."""
+    return name if runs == 1 else f"{name}[{run + 1}]"
 
 
 def time_notes(runs: list[Trajectory]) -> dict[str, Any]:

@@ -167,6 +167,19 @@ class ODEModel(Field):
         other.result = replace(self.result, findings=Findings(notes=self.findings.notes))
         return other
 
+    def for_run(self, run: Trajectory | int) -> Self:
+        """The model with the constants of one run that it was fitted to, given or counted from 0.
+
+        They differ only if some were fitted `per_run`. Any other run gets their mean.
+        """
+        per_run = self.findings.per_run
+        number = self.result.number_of(run) if isinstance(run, Trajectory) and per_run else run
+        if not per_run or number is None:
+            return self
+        if number not in range(len(self.result.runs)):
+            raise KanodeError(f"There are {len(self.result.runs)} runs, from 0; got {run!r}.")
+        return self.with_constants({name: each[number] for name, each in per_run.items()})
+
     @property
     def formulas(self) -> dict[str, Expr]:
         """The known physics, with its constants as symbols."""

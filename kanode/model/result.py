@@ -9,6 +9,7 @@ import numpy as np
 
 from kanode.data.trajectory import Array, Trajectory
 from kanode.model.findings import Findings
+from kanode.model.outlier import with_gaps
 
 
 class RunKey(NamedTuple):
@@ -59,14 +60,27 @@ class FitResult:
 
     def start_of(self, run: Trajectory) -> Array | None:
         """The start that was fitted to this run, or to its early part. None for any other run."""
-        if self.starts is None or not self.runs:
+        number = self.number_of(run)
+        return None if self.starts is None or number is None else self.starts[number]
+
+    def number_of(self, run: Trajectory) -> int | None:
+        """Which of the fitted runs this is, or begins with. It may still have its outliers."""
+        if not self.runs:
             return None
+        still_there = [
+            each._replace(run=0)
+            for each in self.findings.outliers
+            if each.state in run.names
+            and each.row < len(run)
+            and run.y[each.row, run.names.index(each.state)] == each.value
+        ]
+        [run] = with_gaps([run], still_there)
         whole = RunKey.of(run)
         if whole in self._index:
-            return self.starts[self._index[whole]]
+            return self._index[whole]
         for rows in sorted({key.rows for key in self.runs if key.rows < whole.rows}, reverse=True):
             if (early := RunKey.of(run, rows)) in self._index:
-                return self.starts[self._index[early]]
+                return self._index[early]
         return None
 
     @cached_property

@@ -16,7 +16,8 @@ def simulate_runs(model: ODEModel, data: Data) -> list[Array]:
     runs, simulations = as_runs(data), []
     model = model.named_for(runs)
     for run in runs:
-        simulated = model.solve(estimate_start(model, run), run.t, model.columns(run)[1])
+        start, inputs = estimate_start(model, run), model.columns(run)[1]
+        simulated = model.for_run(run).solve(start, run.t, inputs)
         by_name = model.grid is None and set(run.names) <= set(model.names)
         simulations.append(
             simulated[:, [*map(model.names.index, run.names)]] if by_name else simulated
