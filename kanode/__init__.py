@@ -7,6 +7,7 @@ lazy from kanode.data.trajectory import Trajectory
 lazy from kanode.engines.seam import Solver
 lazy from kanode.errors import ExtrapolationWarning, KanodeError, SolveError
 lazy from kanode.fitting.fit import fit
+lazy from kanode.fitting.settings import Constant
 lazy from kanode.model.ode_model import ODEModel, load
 lazy from kanode.model.pruning import prune
 lazy from kanode.networks.kan import KAN
@@ -51,6 +52,7 @@ __all__ = [
     "sweep",
     "SweepError",
     "fit",
+    "Constant",
     "fit_ensemble",
     "prune",
     "draw_network",

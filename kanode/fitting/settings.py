@@ -18,6 +18,7 @@ from kanode.fitting.spelling import check_spelling, reserved_names, symbols_in
 from kanode.model.ranges import range_of
 lazy from kanode.dynamics.formula import as_formula
 
+UNBOUNDED = (-math.inf, math.inf)
 NOISE_MODELS = ("equal", "by-state", "proportional")
 
 
@@ -33,7 +34,7 @@ class Constant:
     """
 
     value: float | None = None
-    bounds: tuple[Any, Any] = (-math.inf, math.inf)
+    bounds: tuple[Any, Any] = UNBOUNDED
     fixed: bool = False
     per_run: bool = False
 
@@ -130,7 +131,7 @@ def _checked_constant(name: str, given: Any) -> Constant:
         value = float(number)
     match constant.bounds if constant.bounds is None else tuple(np.ravel(constant.bounds)):
         case None:
-            low, high = Constant.bounds
+            low, high = UNBOUNDED
         case (Real() | None as least, Real() | None as most):
             low = -math.inf if least is None else float(least)
             high = math.inf if most is None else float(most)
@@ -202,6 +203,8 @@ def _check_together(settings: Settings, runs: list[Trajectory]) -> None:
         raise KanodeError("noise cannot be chosen when the data come with their errors, sigma.")
     asked = [f"per_run for {name!r}" for name, each in settings.constants.items() if each.per_run]
     asked += ["noise"] * bool(settings.noise)
+    starts = settings.hidden_starts.items()
+    asked += [f"A bound on the start of {name!r}" for name, c in starts if c.bounds != UNBOUNDED]
     if first.grid is not None and (asked := asked + ["starts"] * bool(is_held.any())):
         raise KanodeError(f"{asked[0]} is not available for fields on a grid.")
     if settings.learned and asked:

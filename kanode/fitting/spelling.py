@@ -35,11 +35,11 @@ def check_spelling(
 ) -> list[str]:
     """Refuse what is surely a slip, and return a caution for what may be one."""
     used = symbols_in(formulas.values())
+    for name in sorted(undeclared):
+        _check_constant(name, used, states, run)
     for name in formulas:
         if name not in run.names:
             _check_hidden_state(name, formulas, run)
-    for name in sorted(undeclared):
-        _check_constant(name, used, states, run)
     doubts = []
     for state, formula in formulas.items():
         if formula.is_Symbol and (name := formula.name) in undeclared:
@@ -78,7 +78,8 @@ def _check_constant(name: str, used: set[str], states: list[str], run: Trajector
         # One letter often means two things in its two cases, as n and N do.
         if _is_slip(name, column) and (len(name) > 1 or column not in used):
             raise KanodeError(
-                f"{name!r} would be fitted as a constant, but there is a column or state called "
+                f"{name!r} would be fitted as a constant, but the "
+                f"{'column' if column in run.names + run.input_names else 'state'} is called "
                 f"{column!r}. {DECLARE}"
             )
 

@@ -32,7 +32,9 @@ def estimates(model: Any) -> list[Estimate]:
     for name in model.hidden if model.starts is not None and not model.grid else []:
         starts = _by_run(f"{name}(0)", model.starts[:, model.names.index(name)].tolist())
         values |= {label: x for label, x in starts.items() if label in findings.intervals}
-    remarks = dict.fromkeys(findings.fixed, "fixed") | dict.fromkeys(findings.at_bound, "at a bound")
+    remarks = dict.fromkeys(findings.fixed, "fixed") | dict.fromkeys(
+        findings.at_bound, "at a bound"
+    )
     return [
         Estimate(
             name,

@@ -22,6 +22,7 @@ from kanode.engines.seam import Solver
 from kanode.errors import KanodeError
 from kanode.files import PathLike
 from kanode.model import saving
+from kanode.model.estimates import fit_summary
 from kanode.model.findings import Candidate, Findings
 from kanode.model.labels import in_order, labels_of, match_by_position
 from kanode.model.ranges import (
@@ -204,15 +205,15 @@ class ODEModel(Field):
         return self.findings.front
 
     def __str__(self) -> str:
-        """The equations, and then as comments the unit of time and any cautions."""
+        """The equations and, as comments, what the fit found. A misfit comes before all else."""
         if not 0 < len(self.names) <= MOST_SEPARATE_RANGES:
             return repr(self)
         rates, digits = self.equations.items(), digits_to_print(self.seen)
         lines = [f"d{quoted(name)}/dt = {format_formula(rate, digits)}" for name, rate in rates]
         unit = self.findings.notes.get("time", "")
-        for remark in [f"t is in {unit}."] * (" since " in unit) + self.findings.cautions:
-            lines += textwrap.wrap(remark, 80, initial_indent="# ", subsequent_indent="#   ")
-        return "\n".join(lines)
+        cautions, urgent = self.findings.cautions, int(bool(self.findings.misfit))
+        remarks = [f"t is in {unit}."] * (" since " in unit) + fit_summary(self) + cautions[urgent:]
+        return "\n".join(_comments(cautions[:urgent]) + lines + _comments(remarks))
 
     def columns(self, run: Trajectory) -> tuple[Array, Array]:
         """A run's states and inputs in the model's order, with NaN for the hidden states."""
@@ -328,6 +329,11 @@ class ODEModel(Field):
         else:
             values = np.hstack([real, inputs])
             warn_if_outside(seen, t, values, names + self.input_names, pooled=False)
+
+
+def _comments(remarks: list[str]) -> list[str]:
+    wrapper = textwrap.TextWrapper(80, initial_indent="# ", subsequent_indent="#   ")
+    return [line for remark in remarks for line in wrapper.wrap(remark)]
 
 
 def load(path: PathLike, network: nn.Module | None = None, known: Known | None = None) -> ODEModel:

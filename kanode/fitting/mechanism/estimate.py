@@ -1,11 +1,10 @@
 """From a mechanism and its data to the best fit, with any rivals."""
 
 from contextlib import suppress
-from dataclasses import replace
 
 import numpy as np
 
-from kanode.data.trajectory import Array, Trajectory
+from kanode.data.trajectory import Array
 from kanode.errors import SolveError
 from kanode.fitting.mechanism.descent import Descent, descend
 from kanode.fitting.mechanism.excerpt import carried_over, excerpt_of
@@ -33,7 +32,9 @@ def estimate(task: Task) -> tuple[Solution, list[Solution]]:
             unknowns = carried_over(candidate.unknowns, excerpt, chosen_runs, task)
             if excerpt is not task:
                 unknowns = _guided_to_free(task, unknowns, candidate.freedom)
-            priced.append((settle(first_solution(task, unknowns, candidate.freedom)), candidate.price))
+            priced.append(
+                (settle(first_solution(task, unknowns, candidate.freedom)), candidate.price)
+            )
         except SolveError as error:
             failure = error
     if search.guided and (not priced or priced[0][0].misfit):

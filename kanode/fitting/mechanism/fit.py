@@ -93,7 +93,9 @@ def _fitted_model(
 
     places = [(int(data.runs[i]), int(data.rows[i]), i) for i in solution.strays]
     strays = [
-        Outlier(run, row - int(data.bounds[run]), task.states[data.states[i]], data.values[i].item())
+        Outlier(
+            run, row - int(data.bounds[run]), task.states[data.states[i]], data.values[i].item()
+        )
         for run, row, i in places
     ]
     runs, outliers = with_gaps(task.runs, strays), sorted(outliers + strays)

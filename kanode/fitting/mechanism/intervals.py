@@ -87,7 +87,9 @@ class Profiles:
                 break
         return float(knee * math.sinh(places[index] + side * min(distance, room)))
 
-    def _point(self, index: int, last: Point, heading: Array, distance: float, rise: float) -> Point:
+    def _point(
+        self, index: int, last: Point, heading: Array, distance: float, rise: float
+    ) -> Point:
         solution, problem = self.solution, self.solution.problem
         places = last.places + (distance - last.distance) * heading.clip(-4, 4)
         unknowns = self.box.clip(self.knees * np.sinh(places.clip(-300, 300)))

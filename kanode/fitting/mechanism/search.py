@@ -131,7 +131,9 @@ class Search:
         for _ in range(2):
             before = candidate.deviance
             score = noise.weighted(task.data, task.counted(freedom), self.resolution)
-            found = descend(task.rough(), score, task.box(freedom), candidate.unknowns, DESCENT.close)
+            found = descend(
+                task.rough(), score, task.box(freedom), candidate.unknowns, DESCENT.close
+            )
             candidate, noise = self._judged(found.unknowns, freedom)
             if abs(candidate.deviance - before) < SEARCH.same:
                 break
@@ -184,7 +186,9 @@ def price_of(task: Task, unknowns: Array, freedom: Freedom) -> float:
     flipped = (unknowns * task.unknowns(task.signs) < 0) & task.box(freedom).free
     task.starts(flipped)[:, : task.measured] = False  # A measured start may be what it seems.
     freed = freedom.starts * np.isfinite(task.prepared).sum()
-    return VERDICT.clearly_better * (int(flipped.any()) + freedom.starts) + VERDICT.per_start * freed
+    return (
+        VERDICT.clearly_better * (int(flipped.any()) + freedom.starts) + VERDICT.per_start * freed
+    )
 
 
 def withdraw_guidance(task: Task, score: Residuals, box: Box, guided: Descent) -> Descent:

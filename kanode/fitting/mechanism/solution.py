@@ -141,7 +141,10 @@ def with_starts_freed(solution: Solution) -> Solution:
     if solution.freedom.starts or not count:
         return solution
     freed = replace(solution, freedom=solution.freedom._replace(starts=True))
-    price, gradient = VERDICT.clearly_better + VERDICT.per_start * count, solution.equations.gradient
+    price, gradient = (
+        VERDICT.clearly_better + VERDICT.per_start * count,
+        solution.equations.gradient,
+    )
     foretold = gradient @ solution.equations.inverse_times(gradient, freed.box.free)
     if foretold < solution.variance * price / 4:
         return solution

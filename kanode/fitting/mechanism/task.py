@@ -191,7 +191,9 @@ class Task:
         unknown, hidden = self.shared + self.states[self.measured :], self.settings.names
         return Sizes(self.settings.known, unknown, hidden[self.measured :], columns, self.data)
 
-    def _draw_sizes(self, count: int, breadth: float, guessed: bool, rng: np.random.Generator) -> Array:
+    def _draw_sizes(
+        self, count: int, breadth: float, guessed: bool, rng: np.random.Generator
+    ) -> Array:
         anchors = {n: x for n, x in self.guesses.items() if guessed or self.given[n].fixed}
         largest = np.nan_to_num(np.fmax.reduce(abs(self.held)))
         anchors |= {name: size for name, size in zip(self.states, largest, strict=True) if size}

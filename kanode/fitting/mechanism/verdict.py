@@ -61,7 +61,9 @@ def findings_of(solution: Solution, rivals: list[Solution]) -> Findings:
     combinations = {}
     if loose and np.isfinite(solution.variance):
         names = {i: label for i, label in labels.items() if not (is_many and i in own)}
-        indices = [each.index for each in reported.values() if each.is_loose and each.index in names]
+        indices = [
+            each.index for each in reported.values() if each.is_loose and each.index in names
+        ]
         combinations = pinned_combinations(profiles, names, indices, max(widths.values()))
     twins = _twins(rivals, {name: reported[name] for name in task.shared if name in reported})
     limits = task.box(solution.freedom._replace(signs=True))
@@ -115,7 +117,9 @@ def _widths(solution: Solution, labels: dict[int, str], skipped: list[int]) -> d
     """The widening for correlated errors. The `skipped` unknowns take the largest of the rest."""
     judged = sorted(set(labels) - set(skipped))
     factors = widenings(solution, np.array(judged)).tolist() if judged else []
-    return dict.fromkeys(skipped, max(factors, default=1.0)) | dict(zip(judged, factors, strict=True))
+    return dict.fromkeys(skipped, max(factors, default=1.0)) | dict(
+        zip(judged, factors, strict=True)
+    )
 
 
 def _twins(rivals: list[Solution], best: dict[str, Reported]) -> list[dict[str, float]]:
@@ -149,7 +153,9 @@ def _on_the_solve(solution: Solution) -> list[str]:
 def _on_loose(loose: list[str], combinations: dict[str, tuple[float, float]]) -> list[str]:
     if not loose:
         return []
-    shown = ", ".join(loose[: VERDICT.most_combined]) + ", ..." * (len(loose) > VERDICT.most_combined)
+    shown = ", ".join(loose[: VERDICT.most_combined]) + ", ..." * (
+        len(loose) > VERDICT.most_combined
+    )
     text = f"The data do not pin down {shown}: the standard error is more than half the value."
     if not combinations:
         return [f"{text} Fix what you know, or measure more states or other runs."]
