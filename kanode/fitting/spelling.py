@@ -6,7 +6,6 @@ not fail: it would quietly fit another model.
 
 import re
 from collections.abc import Iterable
-from os.path import commonprefix
 
 lazy from sympy import Expr
 
@@ -89,7 +88,7 @@ def _is_slip(name: str, meant: str) -> bool:
     one, other = name.casefold(), meant.casefold()
     if one == other:
         return True
-    shared = len(commonprefix([one, other]))
+    shared = max(n for n in range(len(one) + 1) if one[:n] == other[:n])
     if max(len(one), len(other)) < SHORTEST_WORD or not shared:
         return False
     one, other = one[shared:], other[shared:]

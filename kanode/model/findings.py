@@ -60,6 +60,11 @@ class Findings:
                 return first, last
         return None
 
+    @property
+    def run_spans(self) -> list[tuple[float, float]]:
+        """The first and the last time of each run, if those were noted."""
+        return [(first, last) for first, last in self.notes.get("run_spans", [])]
+
     def to_json(self) -> dict[str, Any]:
         front = [
             vars(each) | {key: as_trees(getattr(each, key)) for key in _FORMULA_FIELDS}
@@ -91,7 +96,8 @@ def label_in_run(name: str, run: int, runs: int) -> str:
 def time_notes(runs: list[Trajectory]) -> dict[str, Any]:
     """What the data's time was called, and its span, for `Findings.notes`."""
     span = [float(min(run.t[0] for run in runs)), float(max(run.t[-1] for run in runs))]
-    return {"time": runs[0].time_label, "time_span": span}
+    spans = [run.t[[0, -1]].tolist() for run in runs]
+    return {"time": runs[0].time_label, "time_span": span, "run_spans": spans}
 
 
 def as_trees(equations: dict[str, Expr]) -> dict[str, Any]:

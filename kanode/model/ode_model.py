@@ -10,10 +10,12 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike
 from torch import nn
+lazy import pandas as pd
 lazy import sympy
 lazy from sympy import Expr
 
-from kanode.data.trajectory import Array, Trajectory, as_array, as_columns, as_times, numbered
+from kanode.data.grid import Grid
+from kanode.data.trajectory import Array, Data, Trajectory, as_array, as_columns, as_times, numbered
 from kanode.dynamics.algebra import TorchAlgebra, like_parameters
 from kanode.dynamics.field import Field, Known
 from kanode.dynamics.variables import meanings_of
@@ -22,19 +24,20 @@ from kanode.engines.seam import Solver
 from kanode.errors import KanodeError
 from kanode.files import PathLike
 from kanode.model import saving
-from kanode.model.estimates import fit_summary
+from kanode.model.estimates import Estimate, estimates, fit_summary
 from kanode.model.findings import Candidate, Findings
 from kanode.model.labels import in_order, labels_of, match_by_position
 from kanode.model.ranges import (
     MOST_SEPARATE_RANGES,
-    digits_to_print,
+    range_of,
     warn_if_other_times,
     warn_if_outside,
 )
 from kanode.model.result import FitResult
 from kanode.model.simulation import simulation
 from kanode.records import Record, read_record, write_record
-lazy from kanode.dynamics.formula import format_formula, quoted
+lazy from kanode.dynamics.substitution import substituted
+lazy from kanode.model import printing, script, typesetting
 
 
 class ODEModel(Field):
@@ -100,6 +103,7 @@ class ODEModel(Field):
         t: ArrayLike,
         inputs: ArrayLike | None = None,
         solver: Solver | None = None,
+        grid: Grid | None = None,
     ) -> Array:
         """The states at the times `t`, starting from `u0` at ``t[0]``: shape (times, states).
 
@@ -107,7 +111,17 @@ class ODEModel(Field):
         result is always in the order of `names`. If `u0` leaves out the hidden states, they start
         as they did in the first run of the training data, and are left out of the result too. For
         another run, `estimate_start` finds them.
+
+        A field's `u0` is flat or in the shape of the grid, with a last axis for several fields,
+        and the result is laid out likewise. `grid` solves on another grid: see `on`.
         """
+        if grid is not None:
+            return self.on(grid).simulate(u0, t, inputs, solver)
+        if self.grid and not labels_of(u0) and (field := as_array(u0, "u0")).ndim > 1:
+            count = field.size // self.cells
+            if field.shape == self.grid.shape + (count,) * (count > 1):
+                flat = self.simulate(self.grid.flatten(field, count), t, inputs, solver)
+                return self.grid.unflatten(flat)
         if not self.names:  # A foreign network does not say how wide it is.
             return self._sized_for(u0).simulate(u0, t, inputs, solver)
         times, given = as_times(t), self._given_start(u0)
@@ -118,6 +132,22 @@ class ODEModel(Field):
         if self.seen is not None:
             self._check_range(self.seen, times, states, drives)
         return states if len(given) == len(start) else states[:, self._measured()]
+
+    def on(self, grid: Grid) -> Self:
+        """A copy on another grid with as many dimensions. The fitted starts do not carry over."""
+        if not isinstance(grid, Grid) or not self.grid or len(grid.axes) != len(self.grid.axes):
+            raise KanodeError(f"A model on {self.grid or 'no grid'} cannot move to {grid!r}.")
+        other, seen = copy.deepcopy(self), self.seen
+        other.grid = replace(grid, order=grid.order or self.grid.order)
+        if other.physics:
+            other.physics.grid = other.grid
+        if seen is not None:
+            fields, inputs = np.split(seen, [self.channels * self.cells], axis=1)
+            by_channel = fields.reshape(2, self.channels, -1).swapaxes(1, 2)
+            pooled = range_of(by_channel.reshape(-1, self.channels))
+            seen = np.hstack([pooled.repeat(grid.cells, axis=1), inputs])
+        other.result = replace(self.result, starts=None, runs=(), seen=seen)
+        return other
 
     def solve(self, start: Array, t: Array, inputs: Array, solver: Solver | None = None) -> Array:
         """`simulate` for arrays that are known to be whole and well formed, with no warnings."""
@@ -189,8 +219,7 @@ class ODEModel(Field):
     @property
     def equations(self) -> dict[str, Expr]:
         """Each state's rate as a SymPy expression. A network appears as ``learned(...)``."""
-        values = {sympy.Symbol(name): sympy.Float(value) for name, value in self.constants.items()}
-        known = {name: formula.xreplace(values) for name, formula in self.formulas.items()}
+        known = {name: substituted(each, self.constants) for name, each in self.formulas.items()}
         equations = {name: known.get(name, sympy.Integer(0)) for name in self.names}
         every = self.names + self.input_names + ["t"] * self.time_dependent
         arguments = map(sympy.Symbol, self.arguments or every)
@@ -208,12 +237,30 @@ class ODEModel(Field):
         """The equations and, as comments, what the fit found. A misfit comes before all else."""
         if not 0 < len(self.names) <= MOST_SEPARATE_RANGES:
             return repr(self)
-        rates, digits = self.equations.items(), digits_to_print(self.seen)
-        lines = [f"d{quoted(name)}/dt = {format_formula(rate, digits)}" for name, rate in rates]
+        lines = printing.equation_lines(self) + [f"# {each}" for each in printing.start_lines(self)]
         unit = self.findings.notes.get("time", "")
         cautions, urgent = self.findings.cautions, int(bool(self.findings.misfit))
         remarks = [f"t is in {unit}."] * (" since " in unit) + fit_summary(self) + cautions[urgent:]
         return "\n".join(_comments(cautions[:urgent]) + lines + _comments(remarks))
+
+    def constants_table(self) -> pd.DataFrame:
+        """Each constant's value, standard error and 95% interval, and the hidden starts'."""
+        return pd.DataFrame(estimates(self), columns=Estimate._fields).set_index("name")
+
+    def to_latex(self) -> str:
+        """The equations and the fitted starts, as an ``aligned`` environment."""
+        return typesetting.to_latex(self)
+
+    def to_script(self, data: Data | None = None) -> str:
+        """A Python script that solves the equations with SciPy alone.
+
+        A model does not keep its inputs' samples, so pass the `data` to have them in the script.
+        """
+        return script.to_script(self, data)
+
+    def _repr_latex_(self) -> str | None:
+        """Jupyter shows this typeset."""
+        return f"$${self.to_latex()}$$" if 0 < len(self.names) <= MOST_SEPARATE_RANGES else None
 
     def columns(self, run: Trajectory) -> tuple[Array, Array]:
         """A run's states and inputs in the model's order, with NaN for the hidden states."""

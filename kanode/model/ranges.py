@@ -33,15 +33,6 @@ def typical_sizes(values: Array, cells: int = 1, otherwise: Array | None = None)
     return np.where(sizes > 0, sizes, least if otherwise is None else otherwise)
 
 
-def digits_to_print(seen: Array | None) -> int:
-    """Seven figures, or more if a state varies so little about its level that terms cancel."""
-    if seen is None:
-        return 7
-    varies = seen[1] > seen[0]
-    offsets = np.abs(seen).max(axis=0)[varies] / (seen[1] - seen[0])[varies]
-    return min(17, 7 + int(np.log10(offsets.max(initial=1.0))))
-
-
 def warn_if_outside(seen: Array, t: Array, values: Array, names: list[str], pooled: bool) -> None:
     """Warn if a column strays from the range that was seen by more than half of that range."""
     if pooled:

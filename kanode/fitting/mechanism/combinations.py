@@ -41,10 +41,10 @@ def pinned_combinations(
         variance = (gradient @ units) @ solution.equations.inverse_times(gradient @ units, free)
         error = max(widening * profiles.critical * np.sqrt(abs(variance)) / NORMAL, wander)
         direction = by_logarithms / np.linalg.norm(by_logarithms)
-        if error < VERDICT.pinned * value and np.isfinite(direction).all():
-            if np.linalg.matrix_rank([*directions, direction], tol=0.1) > len(directions):
-                found[text()] = float(value), float(error)
-                directions.append(direction)
+        is_pinned = error < VERDICT.pinned * value and np.isfinite(direction).all()
+        if is_pinned and np.linalg.matrix_rank([*directions, direction], 0.1) > len(directions):
+            found[text()] = float(value), float(error)
+            directions.append(direction)
     return found
 
 
@@ -75,7 +75,7 @@ def _proposals(
 
 
 def _coefficients(profiles: Profiles, symbols: set[Expr]) -> Iterator[Expr]:
-    """What multiplies each term of a measured state's rate while the hidden ones are at their start."""
+    """What multiplies each term of a measured state's rate, with hidden states at their start."""
     task = profiles.solution.task
     best = dict(zip(task.shared, profiles.solution.unknowns.tolist(), strict=False))
     starts = dict(zip(task.states, task.starts(profiles.solution.unknowns)[0], strict=True))

@@ -92,7 +92,7 @@ class Task:
         measured = slice(len(self.shared), len(self.shared) + self.measured)
         unsaid[measured] = self.data.is_positive
         unsaid[measured.stop : len(self.shared) + len(self.settings.names)] = unsaid[measured].all()
-        return np.array([*map(_presumed_sign, self.given.values(), unsaid)])
+        return np.array([*map(_presumed_sign, self.given.values(), unsaid, strict=True)])
 
     @cached_property
     def guesses(self) -> dict[str, float]:
