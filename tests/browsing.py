@@ -1,6 +1,8 @@
 """Serve the built book as a web host would, and watch what a browser does with it."""
 
 import gzip
+import subprocess
+import sys
 from contextlib import contextmanager
 from functools import cache
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -12,6 +14,13 @@ from book.execute import ROOT, pages
 SITE = ROOT / "_build" / "html"
 PAGES = [page.relative_to(ROOT).with_suffix(".html").as_posix() for page in pages()]
 PHONE, DESKTOP = {"width": 390, "height": 800}, {"width": 1280, "height": 800}
+
+
+@cache
+def build():
+    """Bring the site up to date. After `make html` there is little left to do."""
+    builder = Path(sys.executable).with_name("jupyter-book")
+    subprocess.run([builder, "build", "--quiet", ROOT], check=True)
 
 
 @cache

@@ -1,33 +1,23 @@
-"""The built book: its figures and links, and what a reader's browser makes of it."""
+"""The built book's pages: pictures, links, references and what the extension adds."""
 
-import shutil
-import subprocess
-import sys
-from functools import cache, partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
-from threading import Thread
+import re
+from functools import cache
 from urllib.parse import unquote, urlsplit
 
 import pytest
+from browsing import PAGES, SITE, build
 from bs4 import BeautifulSoup
-from playwright.sync_api import expect, sync_playwright
+from pybtex.database import parse_file, parse_string
 
 import kanode
-from book.execute import ROOT, pages
-
-SITE = ROOT / "_build" / "html"
-PAGES = [page.relative_to(ROOT).with_suffix(".html").as_posix() for page in pages()]
-PHONE = {"width": 360, "height": 740}
+from book.execute import ROOT
+from book.site.search import names_of
 
 each_page = pytest.mark.parametrize("name", PAGES)
 
 
-@pytest.fixture(scope="module", autouse=True)
-def built():
-    """Bring the site up to date. After `make html` there is nothing left to do."""
-    builder = Path(sys.executable).with_name("jupyter-book")
-    subprocess.run([builder, "build", "--quiet", ROOT], check=True)
+def setup_module():
+    build()
 
 
 @cache
@@ -61,65 +51,37 @@ def test_every_public_name_is_documented():
     assert [name for name in kanode.__all__ if not api.find(id=f"kanode.{name}")] == []
 
 
-@pytest.fixture(scope="module")
-def address():
-    handler = partial(SimpleHTTPRequestHandler, directory=SITE)
-    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}/"
-        server.shutdown()
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not chromium:
-        pytest.skip("Chromium is not on the PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
-
-
-@pytest.fixture
-def tab(browser, address):
-    """A browser tab that fails the test on a missing file, a script error or a foreign request."""
-    faults = []
-
-    def block(route):
-        faults.append(f"request to another host: {route.request.url}")
-        route.abort()
-
-    def check(response):
-        if response.status >= 400:
-            faults.append(f"missing: {response.url}")
-
-    page = browser.new_page(base_url=address)
-    page.route(lambda url: not url.startswith(address), block)
-    page.on("response", check)
-    page.on("pageerror", lambda error: faults.append(f"script error: {error}"))
-    yield page
-    page.close()
-    assert faults == []
-
-
 @each_page
-def test_the_page_renders_and_fits_a_phone(tab, name):
-    tab.set_viewport_size(PHONE)
-    tab.goto(name)
-    if formulas := tab.locator("article .math").count():
-        expect(tab.locator("article .math:has(mjx-container)")).to_have_count(
-            formulas, timeout=30_000
-        )
-    # MathJax shows a syntax error in mjx-merror, and an unknown command in red.
-    assert tab.locator("mjx-merror, mjx-mtext[style*='red']").count() == 0
-    unloaded = "images => images.filter(image => !image.naturalWidth).map(image => image.src)"
-    assert tab.locator("img").evaluate_all(unloaded) == []
-    assert tab.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+def test_no_result_is_a_bare_true_or_false(name):
+    for output in parsed(SITE / name).select(".cell_output .stream"):
+        assert not re.findall(r".*: +(?:True|False)$", output.get_text(), re.M)
 
 
-def test_search_leads_to_a_chapter(tab):
-    tab.goto(PAGES[0])
-    tab.locator(".search-button__button:visible").first.click()
-    tab.keyboard.type("backpropagation")
-    tab.keyboard.press("Enter")
-    tab.locator("#search-results a[href*='foundations/adjoint']").first.click()
-    expect(tab.locator("article h1")).to_contain_text("adjoint")
+@pytest.mark.parametrize("name", ["book/index.html", "book/replication/ledger.html"])
+def test_every_verdict_has_a_badge_and_leads_to_its_evidence(name):
+    rows = parsed(SITE / name).select("article tr[data-verdict]")
+    assert rows
+    for row in rows:
+        assert row.select_one(".verdict") and row.select_one("a[href*='.html#']"), row.text
+
+
+def test_the_citation_page_has_bibtex_for_the_book_and_the_paper():
+    text = parsed(SITE / "book/reference/citing.html").select_one("article pre").get_text()
+    book, paper = parse_string(text, "bibtex").entries.values()
+    assert book.fields["note"] == f"Version {kanode.__version__}"
+    assert paper.fields["doi"] == "10.1016/j.cma.2024.117397"
+
+
+def test_every_doi_and_arxiv_number_is_a_link():
+    page = parsed(SITE / "book/reference/bibliography.html")
+    links = {unquote(link["href"]) for link in page.select("article a[href]")}
+    hosts = {"doi": "https://doi.org/", "eprint": "https://arxiv.org/abs/"}
+    for entry in parse_file(ROOT / "book/references.bib").entries.values():
+        assert "arXiv" not in entry.fields.get("howpublished", ""), "Write it as `eprint`."
+        assert {hosts[key] + entry.fields[key] for key in hosts if key in entry.fields} <= links
+
+
+def test_a_range_of_equations_is_found_by_each_of_its_numbers():
+    assert {"Eq. 6", "Equation 7", "Eq. 9"} <= set(names_of("Eqs. 6 to 9"))
+    assert {"Eq. 2", "Eq. 3"} <= set(names_of("Eqs. 2 and 3"))
+    assert "Fig. 3(C)" in names_of("Figure 3(C)")
