@@ -8,7 +8,7 @@ import numpy as np
 from benchmarks.cases import Case
 from benchmarks.timing import marginal_seconds, seconds
 from kanode.data.trajectory import Array
-from kanode.engines.compiled.tsit5 import STAGES
+from kanode.engines.compiled.tape import STAGES
 from kanode.networks.mlp import MLP
 
 EXPONENTIAL = 28  # The operations in a double-precision exp: 14 multiply-adds.

@@ -4,6 +4,7 @@
 lazy from kanode.data.csv import read_csv
 lazy from kanode.data.grid import Grid
 lazy from kanode.data.trajectory import Trajectory
+lazy from kanode.engines.odeint import odeint
 lazy from kanode.engines.seam import Solver
 lazy from kanode.errors import ExtrapolationWarning, KanodeError, SolveError
 lazy from kanode.fitting.fit import fit
@@ -46,6 +47,7 @@ __all__ = [
     "History",
     "train",
     "loss",
+    "odeint",
     "estimate_start",
     "train_reduced",
     "compare_fields",

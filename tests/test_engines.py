@@ -240,7 +240,7 @@ def test_a_failed_solve_gives_the_time_and_a_remedy(engine):
     with pytest.raises(kanode.SolveError, match=r"blew up at t = (1|0\.9999\d*),.*Check"):
         ODEModel(known="u**2").simulate([1], [0, 2], solver=Solver(engine=engine))
     with pytest.raises(kanode.SolveError, match="ran out of steps at t = .*stiff.*max_steps"):
-        solver = Solver(engine=engine, max_steps=50)
+        solver = Solver(engine=engine, max_steps=50, method="explicit")
         ODEModel(known="-1e6*(u - cos(t))").simulate([1], [0, 2], solver=solver)
     with pytest.raises(kanode.SolveError, match="blew up at t = 0,"):
         ODEModel(known="log(u)").simulate([-1], [0, 2], solver=Solver(engine=engine))

@@ -18,6 +18,7 @@ import sympy
 from sympy import Expr
 from sympy.printing.str import StrPrinter
 
+from kanode.dynamics.substitution import exponential
 from kanode.errors import KanodeError
 
 MAX_CHARACTERS = 20_000
@@ -170,7 +171,7 @@ def _call(function: Callable[..., Expr], argument: Expr) -> Expr:
     splits = function.__name__ in ("re", "im", "Abs", "sinh", "cosh", "tanh")
     if splits and _expanded_terms(argument) > MAX_EXPANSION:
         raise ValueError(f"the powers inside {function.__name__} are too high")
-    return function(argument)
+    return exponential(argument) if function is sympy.exp else function(argument)
 
 
 def _expanded_terms(expression: Expr) -> int:

@@ -1,6 +1,6 @@
 """Pick the engine for a field."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from kanode.dynamics.field import Field
 from kanode.engines.differences import DifferencingEngine, tightened
@@ -28,14 +28,23 @@ def choose_engine(field: Field, solver: Solver) -> EngineChoice:
             f"The compiled engine runs only KANs, MLPs and formulas, on the CPU, but {reason}."
         )
     if solver.engine == "torch" or solver.adjoint:
-        return EngineChoice("torch", reason or "the solver asks for it")
+        reason = reason or "the solver asks for it"
+    if reason and solver.method == "implicit":
+        raise KanodeError(
+            f"Only the compiled engine has the implicit method, but this needs torch: {reason}."
+        )
     if reason:
         return EngineChoice("torch", reason)
     return EngineChoice("compiled", "every part of the model can write itself out")
 
 
-def engine_for(field: Field, segments: Segments, solver: Solver) -> Engine:
-    kind = CompiledEngine if choose_engine(field, solver).name == "compiled" else TorchEngine
-    if field.physics and field.physics.has_moving_jump and not solver.step:
-        return DifferencingEngine(kind(field, segments, tightened(solver)), field, segments)
-    return kind(field, segments, solver)
+def engine_for(field: Field, segments: Segments, solver: Solver, translation: Any = None) -> Engine:
+    """`translation` is the field's program, if that has been written already."""
+    has_moving_jump = field.physics and field.physics.has_moving_jump and not solver.step
+    solver = tightened(solver) if has_moving_jump else solver
+    engine: Engine = (
+        CompiledEngine(field, segments, solver, translation)
+        if choose_engine(field, solver).name == "compiled"
+        else TorchEngine(field, segments, solver)
+    )
+    return DifferencingEngine(engine, field, segments) if has_moving_jump else engine

@@ -24,10 +24,13 @@ class Solver:
         atol: The error allowed near zero, relative to the state's largest size in the data.
         step: Take equal steps of at most this size, without error control.
         max_steps: Give up after this many steps, plus 20 for each output time.
-        engine: "compiled" (Tsit5 in Numba), "torch" (torchdiffeq's dopri5, or rk4 with a fixed
+        engine: "compiled" (in Numba), "torch" (torchdiffeq's dopri5, or rk4 with a fixed
             step), or "auto" for the compiled engine wherever it knows the field.
         adjoint: Use the torch engine with the continuous adjoint in place of backpropagation.
             The compiled engine always uses the exact adjoint of its own steps.
+        method: "explicit" (Tsit5), "implicit" (an ESDIRK method of order 4, for stiff equations;
+            only on the compiled engine), or "auto": explicit, but implicit wherever the equations
+            prove stiff. With a fixed step, "auto" is explicit.
     """
 
     rtol: float = 1e-6
@@ -36,12 +39,14 @@ class Solver:
     max_steps: int = 10_000
     engine: str = "auto"
     adjoint: bool = False
+    method: str = "auto"
 
     def __post_init__(self) -> None:
         check_positive("rtol", self.rtol)
         check_positive("atol", self.atol)
         check_count("max_steps", self.max_steps)
         check_choice("engine", self.engine, ["auto", "torch"] + ["compiled"] * (not self.adjoint))
+        check_choice("method", self.method, ["auto", "explicit", "implicit"])
         if self.step is not None:
             check_positive("step", self.step)
 
@@ -126,11 +131,9 @@ def solve_error(
     """Say when a solve failed, why, and what to do about it."""
     largest, fixed = float(np.max(np.abs(state))), bool(solver.step)
     if out_of_steps and largest < 1e3 * sizes.max():
-        cause = "The fixed step is too small" if fixed else "The equations are probably stiff"
         return SolveError(
-            f"The solve ran out of steps at t = {time:.6g}. {cause} for so long a span, and "
-            "this is an explicit solver. Use a shorter span or a coarser grid, replace a very "
-            "fast state by its steady value, or give train or simulate a larger max_steps."
+            f"The solve ran out of steps at t = {time:.6g}. {_why_so_many_steps(solver, engine)} "
+            "Otherwise use a shorter span or a coarser grid, or a Solver with a larger max_steps."
         )
     remedy = "Use a smaller step, or error control. Otherwise check" if fixed else "Check"
     return SolveError(
@@ -138,3 +141,17 @@ def solve_error(
         f"without bound or its rate is undefined. {remedy} the start state and the signs of the "
         "terms, or stop before that time."
     )
+
+
+def _why_so_many_steps(solver: Solver, engine: str) -> str:
+    if solver.step:
+        return "The fixed step is too small for so long a span."
+    if engine == "torch":
+        return (
+            "The equations are probably stiff, and the torch engine has only explicit methods. "
+            "Write the model with formulas, KANs and MLPs, which the compiled engine can solve "
+            "implicitly, or replace a very fast state by its steady value."
+        )
+    if solver.method == "explicit":
+        return 'The equations are probably stiff: use method="auto".'
+    return "The states oscillate or switch too fast, or the system is stiff and very large."

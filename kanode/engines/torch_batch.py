@@ -54,10 +54,12 @@ def reads_time(field: Field, t: Tensor, u: Tensor, *inputs: Tensor) -> bool:
 
     class Watched(Tensor):
         @classmethod
-        def __torch_function__(cls, function: Any, *rest: Any, **options: Any) -> Any:
-            if function.__name__ != "__get__":  # Its type or its shape says nothing of its value.
-                readings.append(function)
-            return super().__torch_function__(function, *rest, **options)
+        def __torch_function__(
+            cls, func: Any, types: Any, args: Any = (), kwargs: Any = None
+        ) -> Any:
+            if func.__name__ != "__get__":  # Its type or its shape says nothing of its value.
+                readings.append(func)
+            return super().__torch_function__(func, types, args, kwargs)
 
     watched = t.to(u.dtype).as_subclass(Watched)
     with suppress(Exception):

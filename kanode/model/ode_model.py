@@ -14,6 +14,7 @@ lazy import pandas as pd
 lazy import sympy
 lazy from sympy import Expr
 
+from kanode.data.columns import in_order, labels_of, match_by_position
 from kanode.data.grid import Grid
 from kanode.data.trajectory import Array, Data, Trajectory, as_array, as_columns, as_times, numbered
 from kanode.dynamics.algebra import TorchAlgebra, like_parameters
@@ -26,7 +27,6 @@ from kanode.files import PathLike
 from kanode.model import saving
 from kanode.model.estimates import Estimate, estimates, fit_summary
 from kanode.model.findings import Candidate, Findings
-from kanode.model.labels import in_order, labels_of, match_by_position
 from kanode.model.ranges import (
     MOST_SEPARATE_RANGES,
     range_of,

@@ -1,6 +1,6 @@
 """Train a wide KAN on a few snapshots, in the few coordinates that the snapshots span."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import numpy as np
 import torch
@@ -71,7 +71,7 @@ def train_reduced(
     reduced = [
         Trajectory(run.t, y @ np.linalg.pinv(modes)) for run, y in zip(runs, states, strict=True)
     ]
-    small = KAN(**{**network.settings, "widths": [len(modes)] * 2, "multiply": None}, seed=seed)
+    small = KAN([len(modes)] * 2, **asdict(network.basis), seed=seed)
     core, optimiser = ODEModel(small), optimiser or faint_ridge(reach)
     history = train(core, reduced, optimiser, solver=solver, shooting=shooting, progress=progress)
     paths = _near_paths(core, reduced, seed)

@@ -14,10 +14,13 @@ from numpy import ascontiguousarray as contiguous
 from kanode.data.trajectory import Array
 from kanode.dynamics.field import Field
 from kanode.engines.compiled import solves
+from kanode.engines.compiled.esdirk import Systems
+from kanode.engines.compiled.instructions import Program
 from kanode.engines.compiled.program import translate
-from kanode.engines.compiled.tsit5 import Work
-from kanode.engines.compiled.workspace import new_work, ready
-from kanode.engines.seam import Gradient, Segments, Solver, solve_error
+from kanode.engines.compiled.stepping import NEEDS_SYSTEMS, SOLVED
+from kanode.engines.compiled.tape import Work
+from kanode.engines.compiled.workspace import new_systems, new_work, ready
+from kanode.engines.seam import Gradient, Segments, Solver, aligned_zeros, solve_error
 from kanode.errors import SolveError
 
 ROWS_PER_CHUNK = 512  # Enough work to be worth handing to a thread.
@@ -33,8 +36,17 @@ class CompiledEngine:
     chunks do not depend on the number of threads, so neither does the result.
     """
 
-    def __init__(self, field: Field, segments: Segments, solver: Solver) -> None:
-        self.program, self.coefficients = translate(field)
+    def __init__(
+        self,
+        field: Field,
+        segments: Segments,
+        solver: Solver,
+        translation: tuple[Program, Array] | None = None,
+    ) -> None:
+        self.program, coefficients = translation or translate(field)
+        self.coefficients = aligned_zeros(len(coefficients))
+        self.coefficients[:] = coefficients
+        self.systems: dict[int, Systems] = {}  # For each memory that has met stiffness.
         self.parameter_slots, inputs = self.program.parameter_slots, segments.inputs
         if field.uses_time:  # To the kernels, time is one more input.
             time = np.zeros((len(segments.times), 1, 4))
@@ -60,8 +72,7 @@ class CompiledEngine:
         starts = self._install(parameters, starts)
 
         def solve(chunk: Chunk, work: Work) -> None:
-            if solves.trajectories(self.program, work, *chunk, starts, self.states):
-                raise self._failure(work)
+            self._run(solves.trajectories, work, *chunk, starts, self.states)
 
         self._each_chunk(solve, self._forward_work)
         return self.states
@@ -87,14 +98,12 @@ class CompiledEngine:
     def _sweeps(
         self, coefficients: Array, starts: Array, targets: Array, weights: Array
     ) -> Callable[[], Gradient]:
-        program, states, by_starts = self.program, self.states, self.by_starts
+        states, by_starts = self.states, self.by_starts
 
         def sweep(chunk: Chunk, work: Work) -> tuple[float, Array]:
-            failed, loss = solves.gradients(
-                program, work, *chunk, starts, states, targets, weights, by_starts
+            loss = self._run(
+                solves.gradients, work, *chunk, starts, states, targets, weights, by_starts
             )
-            if failed:
-                raise self._failure(work)
             return loss, work.gradient if len(self.chunks) == 1 else work.gradient.copy()
 
         def differentiate() -> Gradient:
@@ -119,10 +128,22 @@ class CompiledEngine:
         out = np.empty((min(rows, total) + 1, count, len(parameters) + (0 if forwards else count)))
         for first in range(0, total, rows):
             block, states = out[: min(rows, total - first) + 1], self.states
-            if solves.sensitivities(self.program, work, first, opens, states, block):
-                raise self._failure(work)
+            self._run(solves.sensitivities, work, first, opens, states, block)
             out[0] = block[-1]
             yield states[first : first + rows], block[1:]
+
+    def _run(self, question: Any, work: Work, *arguments: Any) -> float:
+        """Call one of `solves`. If it finds stiffness, start again with both steppers."""
+        systems = self.systems.get(id(work.clock))
+        if systems is not None or self.solver.method != "implicit":
+            solve = solves.compiled(question, systems is not None)
+            status, loss = solve(self.program, work, systems, *arguments)
+            if status == SOLVED:
+                return loss
+            if status != NEEDS_SYSTEMS:
+                raise self._failure(work)
+        self.systems[id(work.clock)] = new_systems(self.program, self.coefficients)
+        return self._run(question, work, *arguments)
 
     def _install(self, parameters: Array, starts: Array) -> Array:
         """Take these parameters. The kernels trust the types and sizes that they are given."""

@@ -68,6 +68,9 @@ class Program(NamedTuple):
     parameter_slots: Indices  # Where each trainable parameter lies among the coefficients.
     fixed: Indices  # Where the other coefficients lie.
     slots: Indices  # Where each state lies in a row. The states come first, and then their rates.
+    banded_slots: Indices  # The same, in an order that keeps the Jacobian near its diagonal,
+    band: int  # and how near.
+    implicit_cost: float  # Of one implicit step, in explicit ones.
     size: int  # The length of the padded state.
     cells: int  # The length of one padded value. The inputs follow the rates, one value each.
     nodes: int  # The length of the part of a row before the features and slopes.

@@ -14,6 +14,7 @@ from numba.core.caching import FunctionCache
 from platformdirs import user_cache_path
 
 from kanode.data.trajectory import Array
+from kanode.engines.compiled.fragments import FragmentCompiler
 
 # Contiguous arrays, as entry points take them.
 Indices = Annotated[Array, numba.int64[::1]]
@@ -29,16 +30,17 @@ CACHE = _ROOT / f"kernels-{hashlib.sha256(_SOURCES).hexdigest()[:12]}"
 
 # Kernels never allocate, so reference counting (_nrt) is off. Division by zero gives infinity.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_INNER = _OPTIONS | {"no_cpython_wrapper": True, "pipeline_class": FragmentCompiler}
 
 
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile a function that only other kernels call."""
-    return numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function)
+    return numba.njit(**_INNER)(function)
 
 
 def inlined(function: Callable[..., Any]) -> Any:
     """Compile a small function into each kernel that calls it."""
-    return numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
+    return numba.njit(forceinline=True, **_INNER)(function)
 
 
 class _ForgivingCache(FunctionCache):
@@ -57,10 +59,11 @@ class _ForgivingCache(FunctionCache):
             super().save_overload(signature, compiled)
 
 
-def entry_point(function: Callable[..., Any]) -> Any:
+def entry_point(function: Callable[..., Any], **hints: Any) -> Any:
     """Compile a function that Python calls, for its annotated types, and keep it on disk.
 
     Checking those types would cost a twentieth of a small epoch, so the caller must keep to them.
+    `hints` take the place of annotations.
     """
     compiled = numba.njit(nogil=True, **_OPTIONS)(function)
     previous = config.CACHE_DIR  # type: ignore[attr-defined]
@@ -71,19 +74,20 @@ def entry_point(function: Callable[..., Any]) -> Any:
         pass
     finally:
         config.CACHE_DIR = previous  # type: ignore[attr-defined]
-    return compiled.compile(_numba_types(function))
+    return compiled.compile(_numba_types(function.__annotations__ | hints))
 
 
-def _numba_types(annotated: Any) -> tuple[Any, ...]:
+def _numba_types(hints: dict[str, Any]) -> tuple[Any, ...]:
     """The types of a function's arguments, or of a named tuple's fields."""
 
     def convert(hint: Any) -> Any:
+        if hint is None:
+            return numba.types.none
         if hasattr(hint, "_fields"):
-            return numba.types.NamedTuple(_numba_types(hint), hint)
+            return numba.types.NamedTuple(_numba_types(hint.__annotations__), hint)
         return numba.typeof(hint()) if hint in (int, float) else hint.__metadata__[0]
 
-    hints = annotated.__annotations__.items()
-    return tuple(convert(hint) for name, hint in hints if name != "return")
+    return tuple(convert(hint) for name, hint in hints.items() if name != "return")
 
 
 class _Announcer(event.Listener):

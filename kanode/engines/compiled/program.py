@@ -13,7 +13,7 @@ from kanode.engines.compiled import instructions as codes
 from kanode.engines.compiled.features import TOGETHER
 from kanode.engines.compiled.instructions import INSTRUCTION, Program
 from kanode.engines.compiled.lanes import LANES, padded
-from kanode.engines.seam import aligned_zeros
+from kanode.engines.compiled.sparsity import banded_order, implicit_cost
 from kanode.errors import KanodeError
 from kanode.networks.bases import SHARPNESS
 from kanode.networks.kan import EdgeBasis, KANLayer
@@ -50,9 +50,9 @@ def translate(field: Field) -> tuple[Program, Array]:
         for rate, value in zip(rates, field.rates(writer, states, inputs, time), strict=True):
             writer.copy(rate, value)
 
-    for parameter in field.trainable():
-        writer.slots_of(parameter)  # Even one that nothing uses needs a place for its gradient.
-    coefficients = aligned_zeros(writer.coefficient_count)
+    for trained in field.trainable():
+        writer.slots_of(trained)  # Even one that nothing uses needs a place for its gradient.
+    coefficients = np.zeros(writer.coefficient_count)
     for parameter_slots, values in writer.fixed_coefficients:
         coefficients[parameter_slots] = values
     for parameter, parameter_slots in writer.parameter_slots.items():
@@ -71,11 +71,17 @@ def translate(field: Field) -> tuple[Program, Array]:
     ops["features"] = np.where(ops["feature_count"] == 1, ops["a"], before + ops["features"])
     ops["row_stride"], ops["adjoint_stride"] = row, writer.adjoint_count
     parameter_slots = np.concatenate([np.empty(0, np.int64), *trainable])
+    slots = np.add.outer(states, np.arange(field.cells)).ravel()
+    order, band = banded_order(field.grid, field.channels, writer.stencils)
+    evaluation = row / 3 + len(coefficients) / 8 + 5 * len(ops)  # Most of these go in lanes.
     program = Program(
         instructions=ops,
         parameter_slots=parameter_slots,
         fixed=np.delete(np.arange(len(coefficients)), parameter_slots),
-        slots=np.add.outer(states, np.arange(field.cells)).ravel(),
+        slots=slots,
+        banded_slots=slots[order],
+        band=band,
+        implicit_cost=implicit_cost(len(slots), band, evaluation),
         size=rates[0],
         cells=writer.stride,
         nodes=nodes,
@@ -93,6 +99,7 @@ class ProgramWriter:
         self.cells = cells
         self.stride = padded(cells) if cells > 1 else 1
         self.instructions: list[dict[str, Any]] = []
+        self.stencils: list[Stencil] = []
         self.blocks: set[tuple[int, ...]] = set()  # The values that were reserved together.
         self.node_count = self.kept_count = self.adjoint_count = self.coefficient_count = 0
         self.most_features = self.spare_count = 0
@@ -159,6 +166,7 @@ class ProgramWriter:
         return self._from_coefficients(codes.PROFILE, values)
 
     def stencil(self, stencil: Stencil, value: int) -> int:
+        self.stencils.append(stencil)
         both = [part.ravel() for each in (stencil, stencil.transposed()) for part in each]
         shape = {"diagonals": len(stencil.offsets), "reach": np.abs(stencil.offsets).max()}
         return self._from_coefficients(codes.STENCIL, np.concatenate(both), a=value, **shape)

@@ -1,8 +1,12 @@
 """The three questions that Python asks the kernels: trajectory, gradient and sensitivities.
 
 `states` gets one row for each output time. The first two solve the segments from `first` up to
-`end`. Each function returns the status of the solve.
+`end`. Each function returns the status of the solve, and the loss if it has one.
 """
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
 
 from kanode.engines.compiled.derivatives import (
     push_step,
@@ -11,10 +15,12 @@ from kanode.engines.compiled.derivatives import (
     reverse_step,
     state_adjoint,
 )
+from kanode.engines.compiled.esdirk import Systems
 from kanode.engines.compiled.instructions import Program
 from kanode.engines.compiled.jit import Cube, Indices, Matrix, Vector, entry_point, inlined, kernel
 from kanode.engines.compiled.lanes import Pointer, at, clear
-from kanode.engines.compiled.tsit5 import SOLVED, Work, advance, begin, rewind
+from kanode.engines.compiled.stepping import SOLVED, advance, begin
+from kanode.engines.compiled.tape import Work, rewind
 
 
 @kernel
@@ -26,34 +32,44 @@ def get_gradient(program: Program, work: Work, out: Pointer) -> None:
 
 @kernel
 def solve_segment(
-    program: Program, work: Work, segment: int, starts: Matrix, states: Matrix
+    program: Program,
+    work: Work,
+    systems: Systems | None,
+    segment: int,
+    starts: Matrix,
+    states: Matrix,
 ) -> int:
     first, end = work.bounds[segment], work.bounds[segment + 1]
     for state in range(starts.shape[1]):
         states[first, state] = starts[segment, state]
     begin(program, work, at(starts[segment], 0), work.tries[segment])
     for row in range(first + 1, end):
-        status = advance(program, work, row - 1, at(states[row], 0))
+        status = advance(program, work, systems, row - 1, at(states[row], 0))
         if status != SOLVED:
             return status
     return SOLVED
 
 
-@entry_point
 def trajectories(
-    program: Program, work: Work, first: int, end: int, starts: Matrix, states: Matrix
-) -> int:
+    program: Program,
+    work: Work,
+    systems: Systems | None,
+    first: int,
+    end: int,
+    starts: Matrix,
+    states: Matrix,
+) -> tuple[int, float]:
     for segment in range(first, end):
-        status = solve_segment(program, work, segment, starts, states)
+        status = solve_segment(program, work, systems, segment, starts, states)
         if status != SOLVED:
-            return status
-    return SOLVED
+            return status, 0.0
+    return SOLVED, 0.0
 
 
-@entry_point
 def gradients(
     program: Program,
     work: Work,
+    systems: Systems | None,
     first: int,
     end: int,
     starts: Matrix,
@@ -69,14 +85,14 @@ def gradients(
     loss, adjoint, gradient = 0.0, state_adjoint(program, work), at(work.gradient, 0)
     clear(gradient, len(work.gradient))
     for segment in range(first, end):
-        status = solve_segment(program, work, segment, starts, states)
+        status = solve_segment(program, work, systems, segment, starts, states)
         if status != SOLVED:
             return status, loss
         clear(adjoint, program.size)
         step = work.clock[0].steps - 1
         for row in range(work.bounds[segment + 1] - 1, work.bounds[segment] - 1, -1):
             while step >= 0 and work.log[step].interval == row:
-                reverse_step(program, work, step, gradient)
+                reverse_step(program, work, systems, step, gradient)
                 step -= 1
             for state, slot in enumerate(program.slots):
                 if not len(targets):
@@ -99,7 +115,9 @@ def add_multiple(out: Vector, factor: float, values: Vector) -> None:
 
 
 @inlined
-def chain_backwards(program: Program, work: Work, before: Matrix, now: Matrix) -> None:
+def chain_backwards(
+    program: Program, work: Work, systems: Systems | None, before: Matrix, now: Matrix
+) -> None:
     """One reverse sweep for each state, joined to the row before by the chain rule."""
     adjoint, gradient, steps = (
         state_adjoint(program, work),
@@ -108,12 +126,12 @@ def chain_backwards(program: Program, work: Work, before: Matrix, now: Matrix) -
     )
     for state, seed in enumerate(program.slots):
         if state and steps > work.window:
-            replay(program, work, steps - 1)
+            replay(program, work, systems, steps - 1)
         clear(gradient, len(work.gradient))
         clear(adjoint, program.size)
         adjoint[seed] = 1.0
         for step in range(steps - 1, -1, -1):
-            reverse_step(program, work, step, gradient)
+            reverse_step(program, work, systems, step, gradient)
         total = at(now[state], 0)
         get_gradient(program, work, total)
         for column in range(len(program.parameter_slots), now.shape[1]):
@@ -123,7 +141,9 @@ def chain_backwards(program: Program, work: Work, before: Matrix, now: Matrix) -
 
 
 @inlined
-def chain_forwards(program: Program, work: Work, before: Matrix, now: Matrix) -> None:
+def chain_forwards(
+    program: Program, work: Work, systems: Systems | None, before: Matrix, now: Matrix
+) -> None:
     """One forward sweep for each parameter, which is far cheaper on a grid of many cells."""
     tangent, steps = state_adjoint(program, work), work.clock[0].steps
     for state in range(now.shape[0]):
@@ -131,26 +151,26 @@ def chain_forwards(program: Program, work: Work, before: Matrix, now: Matrix) ->
             now[state, column] = before[state, column]
     for step in range(steps):
         if steps > work.window and step % work.window == 0:
-            replay(program, work, min(step + work.window, steps) - 1)
+            replay(program, work, systems, min(step + work.window, steps) - 1)
         restore_step(program, work, step)
         for column, place in enumerate(program.parameter_slots):
             clear(tangent, program.size)
             for state, slot in enumerate(program.slots):
                 tangent[slot] = now[state, column]
-            push_step(program, work, step, place, tangent)
+            push_step(program, work, systems, step, place, tangent)
             for state, slot in enumerate(program.slots):
                 now[state, column] = tangent[slot]
 
 
-@entry_point
 def sensitivities(
     program: Program,
     work: Work,
+    systems: Systems | None,
     first: int,
     opens: Indices,
     states: Matrix,
     out: Cube,
-) -> int:
+) -> tuple[int, float]:
     """d(state)/d(parameters, start of its segment) for the rows from `first` on, into out[1:].
 
     Each row follows from the one before, so the cost is linear in the rows, and a long series can
@@ -166,11 +186,17 @@ def sensitivities(
                     now[state, column] = column == len(program.parameter_slots) + state
             continue
         rewind(program, work, at(states[row - 1], 0))
-        status = advance(program, work, row - 1, at(states[row], 0))
+        status = advance(program, work, systems, row - 1, at(states[row], 0))
         if status != SOLVED:
-            return status
+            return status, 0.0
         if now.shape[1] == len(program.parameter_slots):
-            chain_forwards(program, work, before, now)
+            chain_forwards(program, work, systems, before, now)
         else:
-            chain_backwards(program, work, before, now)
-    return SOLVED
+            chain_backwards(program, work, systems, before, now)
+    return SOLVED, 0.0
+
+
+@cache
+def compiled(question: Callable[..., Any], implicit: bool) -> Any:
+    """One of the three in machine code: with the implicit stepper, or without."""
+    return entry_point(question, systems=Systems if implicit else None)

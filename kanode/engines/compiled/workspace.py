@@ -4,13 +4,17 @@ import numpy as np
 from numpy import ascontiguousarray as contiguous
 
 from kanode.data.trajectory import Array
+from kanode.engines.compiled.esdirk import Systems
 from kanode.engines.compiled.instructions import Program
 from kanode.engines.compiled.lanes import padded
-from kanode.engines.compiled.tsit5 import BATCH, CLOCK, STAGES, STEP, Work
+from kanode.engines.compiled.sparsity import MOST_BYTES, matrix_length
+from kanode.engines.compiled.tape import AUTO, BATCH, CLOCK, EXPLICIT, IMPLICIT, STAGES, STEP, Work
 from kanode.engines.seam import FEWEST_STEPS, Segments, Solver, aligned_zeros
+from kanode.errors import KanodeError
 
 FIRST_WINDOW = 16
 TAPE_BYTES = 1 << 30  # For all threads. A solve that needs more replays its steps on the way back.
+KEPT_BYTES, MOST_KEPT_STEPS = 1 << 23, 512  # For matrices that a Jacobian's next sweep can reuse.
 
 
 def new_work(
@@ -35,6 +39,7 @@ def new_work(
         atol=atol,
         rtol=float(solver.rtol),
         fixed_step=float(solver.step or 0),
+        method={"explicit": EXPLICIT, "implicit": IMPLICIT, "auto": AUTO}[solver.method],
         longest_step=float(segments.span) / FEWEST_STEPS,
         landmarks=landmarks[:0] if solver.step else landmarks,
         window=window,
@@ -44,6 +49,29 @@ def new_work(
         tape=_tape(program, window),
         spare=aligned_zeros(STAGES * max(BATCH * program.output_adjoints, program.spare)),
         scratch=aligned_zeros((STAGES + 1) * size + program.nodes),
+    )
+
+
+def new_systems(program: Program, coefficients: Array) -> Systems:
+    """Memory for the implicit stepper."""
+    count = len(program.slots)
+    if program.implicit_cost == np.inf:
+        raise KanodeError(
+            f"The implicit method would need more than {MOST_BYTES / 2**30:g} GB for these "
+            f"{count} states. Use a coarser grid, or the explicit method."
+        )
+    length, per_step = matrix_length(count, program.band), STAGES - 1
+    kept = 1 + per_step * int(np.clip(KEPT_BYTES // (8 * per_step * length), 1, MOST_KEPT_STEPS))
+    return Systems(
+        matrices=np.empty((kept, length)),
+        pivots=np.empty((kept, count), np.int64),
+        owners=np.full(kept, -1),
+        base=aligned_zeros(program.size),
+        correction=aligned_zeros(program.size),
+        gathered=aligned_zeros(count),
+        adjoint=aligned_zeros(program.nodes),
+        waste=aligned_zeros(len(coefficients)),
+        spare=aligned_zeros(max(program.output_adjoints, program.spare)),
     )
 
 
