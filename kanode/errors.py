@@ -12,6 +12,10 @@ class SolveError(KanodeError):
     """A solve blew up or ran out of steps. The message gives the time and a remedy."""
 
 
+class OutOfSteps(SolveError):
+    """A solve reached the solver's limit on steps, which says nothing against the equations."""
+
+
 class ExtrapolationWarning(UserWarning):
     """A simulation left the range of the data that the model was trained on."""
 

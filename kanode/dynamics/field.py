@@ -132,12 +132,12 @@ class Field(nn.Module):
             states = [Meaning("state", i) for i in range(self.channels)]
             inputs = [Meaning("input", i) for i in range(len(self.input_names))]
             return states + inputs + [Meaning("time")] * self.time_dependent
-        if self.complex_states:
-            raise KanodeError("arguments= needs real states: make each part a state of its own.")
         meanings = meanings_of(self.names, self.input_names, self.grid)
         for name in self.arguments:
             check_choice("Each of the network's arguments", name, meanings)
-        return [meanings[name] for name in self.arguments]
+        chosen, count = [meanings[name] for name in self.arguments], len(self.names)
+        imaginary = [m._replace(number=m.number + count) for m in chosen if m.kind == "state"]
+        return chosen + imaginary * self.complex_states
 
     def check_shape(self) -> None:
         check_distinct(self.names + self.input_names)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from kanode.data.trajectory import Array
-from kanode.errors import SolveError, check_choice, check_count, check_positive
+from kanode.errors import OutOfSteps, SolveError, check_choice, check_count, check_positive
 
 STEPS_PER_TIME = 20
 # Error control cannot see a pulse in time that falls between its stages. So a rate that depends
@@ -131,7 +131,7 @@ def solve_error(
     """Say when a solve failed, why, and what to do about it."""
     largest, fixed = float(np.max(np.abs(state))), bool(solver.step)
     if out_of_steps and largest < 1e3 * sizes.max():
-        return SolveError(
+        return OutOfSteps(
             f"The solve ran out of steps at t = {time:.6g}. {_why_so_many_steps(solver, engine)} "
             "Otherwise use a shorter span or a coarser grid, or a Solver with a larger max_steps."
         )
