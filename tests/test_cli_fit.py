@@ -53,8 +53,10 @@ def test_from_a_file_to_an_equation_and_back_to_a_table(command, out):
     status, printed, err = run(*command[:4])
     assert (status, err) == (0, "")
     assert float(re.search(r"dmass/dt = (\S+)\*mass\n", printed)[1]) == pytest.approx(-0.2, 0.02)
-    assert re.search(r"standard error\n +\w+ +-0\.\d+ +0\.00\d+\n", printed)
+    assert re.search(r"standard error.*\n +\w+ +-0\.\d+ +0\.00\d+", printed)
     assert re.search(r"network +0\.99.*\n +formula +0\.99|1\.0000", printed)
+    assert printed.startswith("Data\n  30 rows in 1 run") and "The time is column 'date'" in printed
+    assert "Verdict\n  Trust" in printed and "Start at t = 0: mass = " in printed
     assert kanode.load(out / MODEL).network is not None
     assert kanode.load(out / FORMULA).network is None
     unit, report = "days since 2024-03-01", (out / REPORT).read_text()
@@ -67,15 +69,27 @@ def test_from_a_file_to_an_equation_and_back_to_a_table(command, out):
 
 def test_options_reach_the_fit(command, monkeypatch):
     calls = []
-    monkeypatch.setattr(kanode, "fit", lambda *a, **k: calls.append((a, k)) or 1 / 0, raising=False)
+    monkeypatch.setattr(
+        "kanode.symbolic.discovery.fit", lambda *a, **k: calls.append((a, k)) or 1 / 0
+    )
     extra = "--guess k=2 --learn --hidden 1 --time-dependent --exact-starts --seed 7"
+    extra += " --bounds b=0: --fix c=3 --per-run d --start mass=5 --noise equal --interpolate held"
     with pytest.raises(ZeroDivisionError):
         run(*command, *extra.split(), "--time-unit", "hours", "--states", "MASS")
     ((runs,), options) = calls[0]
     assert runs[0].t[1] == 24
     assert options == {
         "known": {"mass": "-k*mass"},
-        "constants": {"k": 2},
+        "constants": {
+            "k": 2,
+            "b": kanode.Constant(bounds=(0, np.inf)),
+            "c": kanode.Constant(3, fixed=True),
+            "d": kanode.Constant(per_run=True),
+        },
+        "starts": {"mass": 5},
+        "noise": "equal",
+        "interpolate": "held",
+        "solver": None,
         "learn": True,
         "hidden": 1,
         "time_dependent": True,
@@ -162,14 +176,14 @@ def test_a_full_disk_damages_nothing(command, out, earlier, no_plots, monkeypatc
 
 
 def test_ctrl_c_keeps_and_prints_the_finished_fit(command, out, monkeypatch):
-    monkeypatch.setattr("kanode.report.hold_out", raising(KeyboardInterrupt))
+    monkeypatch.setattr("kanode.cli.fit.hold_out", raising(KeyboardInterrupt))
     status, printed, err = run(*command)
     assert status == 130 and "dmass/dt" in printed and err.endswith("kanode: interrupted\n")
     assert kanode.load(out / MODEL).constants
 
 
 def test_a_failed_drawing_loses_nothing_else(command, out, monkeypatch):
-    monkeypatch.setattr("kanode.report.figures.subplots", raising(RuntimeError("no fonts")))
+    monkeypatch.setattr("kanode.report.canvas.subplots", raising(RuntimeError("no fonts")))
     status, _, err = run(*command)
     assert status == 0 and "could not be drawn: no fonts" in err
     assert kanode.load(out / MODEL).constants and "dmass/dt" in (out / REPORT).read_text()
@@ -180,11 +194,14 @@ def test_an_output_folder_that_is_a_file(command, out):
     assert "Cannot write" in refusal(*command)
 
 
-def test_an_ensemble_adds_term_counts_and_a_band(command, out):
-    status, printed, err = run(*command, "--ensemble", 3, "--jobs", 1)
-    assert (status, err) == (0, "")
-    assert re.search(r"mass +\S*mass +100%", printed)
-    assert "The band holds" in (out / REPORT).read_text()
+def test_an_ensemble_adds_term_counts_and_a_band(command, out, monkeypatch):
+    sizes, fit_ensemble = [], kanode.fit_ensemble
+    spy = lambda runs, *a, **k: sizes.append(len(runs[0])) or fit_ensemble(runs, *a, **k)  # noqa: E731
+    monkeypatch.setattr(kanode, "fit_ensemble", spy)
+    status, printed, err = run(*command[:4], "--ensemble", 2, "--jobs", 1)
+    assert (status, err, sizes) == (0, "", [30])
+    assert re.search(r"mass +mass +100% +-0\.\d+ +yes", printed)
+    assert 'alt="Band: mass"' in (out / REPORT).read_text()
 
 
 def test_a_fit_that_fails_is_one_line(tmp_path, out):

@@ -9,7 +9,10 @@ from numpy.testing import assert_array_equal
 
 import kanode
 from kanode.dynamics.formula import quoted
+from kanode.model.findings import Candidate
 from kanode.report import Summary, figures, hold_out, write_report
+from kanode.report.canvas import Canvas
+from kanode.report.names import in_order
 from kanode.report.simulation import simulate
 
 T = np.linspace(0, 4, 20)
@@ -23,7 +26,7 @@ def decay(change_at_end=0.0):
 def test_the_forecast_never_sees_the_held_out_rows():
     honest, spoilt = hold_out(decay(), **DECAY), hold_out(decay(change_at_end=5), **DECAY)
     assert honest.kept == [16]
-    assert_array_equal(*(each.simulations["formula"][0].curve for each in (honest, spoilt)))
+    assert_array_equal(*(each.simulations["formula"][0].curves["x"] for each in (honest, spoilt)))
     assert honest.errors["formula"] < 1e-4 < honest.errors["last value"]
     assert spoilt.errors["formula"] == pytest.approx(5 / decay(5).y.std(), rel=1e-3)
     model = honest.models["formula"]
@@ -66,16 +69,74 @@ def test_a_whole_report_with_awkward_names(tmp_path):
     write_report(tmp_path / "report.html", runs, model, law, forecast, title="<i>=1+1</i>")
 
     page = (tmp_path / "report.html").read_text()
-    assert not re.search("<b>|<i>|<script|<link|href=", page)
+    assert not re.search("<b>|<i>|<link|href=", page) and page.count("<script") == 1
     assert f"d`{escape(names[0])}`/dt" in page and escape(label) in page
     assert set(re.findall(r'src="([^,]*),', page)) == {"data:image/png;base64"}
     assert set(re.findall(r'alt="([^:]*):', page)) == {
         *("Data and simulation", "Residuals", "Phase portrait"),
-        *("Forecast", "The front", "The network"),
+        *("Forecast", "Other formulas", "The network"),
     }
 
 
 def test_the_plotted_residuals_are_data_minus_simulation():
     model, data = kanode.ODEModel(known={"x": "-x"}), decay(change_at_end=1)
-    ((_, figure),) = figures.residual_panels([data], {"formula": simulate(model, [data])})
-    assert figure.axes[0].lines[1].get_ydata() == pytest.approx([0] * 16 + [1] * 4, abs=1e-8)
+    (panel,) = figures.residual_panels(Canvas([data], []), {"formula": simulate(model, [data])})
+    assert panel.figure.axes[0].lines[1].get_ydata() == pytest.approx([0] * 16 + [1] * 4, abs=1e-8)
+
+
+def verdict(data, forecast=True):
+    model = kanode.fit(data, **DECAY)
+    return Summary([data], model, None, hold_out(data, **DECAY) if forecast else None).verdict()
+
+
+def test_the_three_verdicts():
+    noise = np.random.default_rng(0).normal(0, 0.01, len(T))
+    good = kanode.Trajectory(T, np.exp(-T) + noise, ["x"])
+    assert verdict(good).heading == "Trust this."
+    assert verdict(good, forecast=False).heading == "Trust it only here."
+    assert "x from" in verdict(kanode.Trajectory(T, 1 / (1 + T) ** 2 + 0.2, ["x"])).reason
+    assert verdict(kanode.Trajectory(T, noise, ["x"])).heading == "No law was found."
+
+
+def test_no_equation_is_shown_where_no_law_was_found(tmp_path):
+    law = kanode.ODEModel(known={"x": "0"})
+    law.result = law.result.with_findings(no_law="It is noise.", cautions=["It is noise."])
+    write_report(tmp_path / "report.html", decay(), kanode.ODEModel(known={"x": "-x"}), law)
+    page = (tmp_path / "report.html").read_text()
+    assert "<math" not in page and "<button" not in page and page.count("It is noise.") == 1
+    assert re.search("<h2>(.*?)</h2>", page)[1] == "No law was found."
+
+
+def test_inputs_and_hidden_states_are_drawn(tmp_path):
+    data = kanode.Trajectory(T, T - 1 + np.exp(-T), ["x"], np.ones(len(T)), ["u"])
+    model = kanode.fit(data, known={"x": "v", "v": "u - k*v"}, progress=False)
+    write_report(tmp_path / "report.html", data, model)
+    page = (tmp_path / "report.html").read_text()
+    assert 'alt="Input: u"' in page and 'alt="Hidden state: v"' in page and "(hidden)" in page
+
+
+def test_every_run_fills_its_panel_and_every_state_has_a_portrait():
+    names = list("abcdefgh")
+    runs = [kanode.Trajectory(T + 45 * i, np.exp(-np.outer(T, range(8))), names) for i in range(9)]
+    canvas = Canvas(runs, [])
+    simulations = {"formula": simulate(kanode.ODEModel(known={n: f"-{n}" for n in names}), runs)}
+    panels = [each for each in figures.fit_panels(canvas, simulations) if each.about == "h"]
+    assert [label for each in panels for _, label in each.key] == [f"run {i + 1}" for i in range(9)]
+    assert all(each.figure.axes[0].get_xlim()[1] < 5 for each in panels)
+    portraits = " ".join(each.about for each in figures.phase_panels(canvas, simulations))
+    assert set(portraits.split()) == {*names, "against"}
+
+
+def test_names_that_a_plot_cannot_show_stay_apart_and_in_order():
+    names = ["濃度", "الكتلة", "a" * 40 + " left", "a" * 40 + " right", "µg/L"]
+    canvas = Canvas([kanode.Trajectory([0], [[1] * 5], names)], [])
+    assert list(map(canvas.label, names)) == ["state 1", "state 2", "state 3", "state 4", "µg/L"]
+    assert canvas.caption(names[0]) == "濃度 (state 1)"
+    assert in_order("2*الكتلة - 3<b>") == "2*<bdi>الكتلة</bdi> - 3&lt;b&gt;"
+
+
+def test_a_slight_fall_in_the_error_looks_slight():
+    front = [Candidate({}, {}, size, error, "") for size, error in [(1, 1.0), (6, 0.89)]]
+    (panel,) = figures.front_panels(Canvas([decay()], []), front)
+    low, high = panel.figure.axes[0].get_ylim()
+    assert high / low >= 100

@@ -8,13 +8,17 @@ from typer import Argument, Context, Option
 
 import kanode
 from kanode.cli import options
-from kanode.cli.folder import FORMULA, MODEL, REPORT, RESULTS, claimed, earlier_results
-from kanode.cli.known import guesses, known_formulas
+from kanode.cli.folder import EXPORTS, FORMULA, MODEL, REPORT, RESULTS, claimed, earlier_results
+from kanode.cli.known import chosen_solver, constant_settings, held_starts, known_formulas
 from kanode.cli.options import Many, flag, items, printable, progress, text
 from kanode.errors import KanodeError
+from kanode.files import atomic_path
 lazy from kanode.data.trajectory import Trajectory
+lazy from kanode.model.ode_model import ODEModel
 lazy from kanode.report import hold_out, write_report
+lazy from kanode.report.exports import exports
 lazy from kanode.report.summary import Summary, describe
+lazy from kanode.symbolic.discovery import discover
 
 
 def fit(
@@ -30,6 +34,15 @@ def fit(
     inputs: Annotated[Many, text("A,B", "The columns that drive the system.")] = None,
     known: Annotated[Many, text("EQUATION", 'Such as "x = -k*x". Repeat for more.')] = None,
     guess: Annotated[Many, text("K=1,R=2", "First guesses for the constants.")] = None,
+    bounds: Annotated[Many, text("K=0:5,R=0:", "Limits on the constants.")] = None,
+    fix: Annotated[Many, text("K=1,R=2", "Constants to hold at these values.")] = None,
+    per_run: Annotated[Many, text("K,R", "Constants that differ from run to run.")] = None,
+    start: Annotated[Many, text("X=0,Y=COL", "Starts to hold: a number, or an input.")] = None,
+    noise: Annotated[str | None, text("KIND", "equal, by-state or proportional.")] = None,
+    interpolate: Annotated[str | None, text("HOW", "Inputs are held, or smooth.")] = None,
+    method: options.Method = None,
+    rtol: options.Tolerance = None,
+    max_steps: options.MaxSteps = None,
     learn: Annotated[bool, flag("--learn", "Learn a term on top of --known.")] = False,
     hidden: Annotated[int, Option(min=0, metavar="N", help="Add N unmeasured states.")] = 0,
     time_dependent: Annotated[bool, flag("--time-dependent", "Let the rates depend on t.")] = False,
@@ -56,12 +69,12 @@ def fit(
 ) -> None:
     """Learn equations from a file of measurements.
 
-    Prints the equations and how far to trust them. Writes DIR/model.safetensors,
-    DIR/formula.safetensors and DIR/report.html.
+    Prints the equations and how far to trust them. DIR gets the two models, a report, and the
+    equations as LaTeX, as a SciPy script and as a table of constants.
     """
     earlier_results(out, overwrite)
-    if (guess or learn) and not known:
-        raise KanodeError("--guess and --learn go with --known.")
+    if learn and not known:
+        raise KanodeError("--learn goes with --known.")
     if scheduler and not ensemble:
         raise KanodeError("--scheduler goes with --ensemble.")
     runs = kanode.read_csv(
@@ -77,7 +90,11 @@ def fit(
     )
     settings = {
         "known": known_formulas(known, runs[0]),
-        "constants": guesses(guess),
+        "constants": constant_settings(guess, bounds, fix, per_run),
+        "starts": held_starts(start),
+        "noise": noise,
+        "interpolate": interpolate,
+        "solver": chosen_solver(method, rtol, max_steps),
         "learn": learn or None,
         "hidden": hidden,
         "time_dependent": time_dependent,
@@ -89,8 +106,16 @@ def fit(
     try:
         with claimed(out, overwrite) as place:
             summary = _fit_and_save(runs, settings, place)
-            _forecast(summary, place, ensemble or 0, jobs=jobs, scheduler=scheduler, **settings)
-            _report(summary, file.name, place)
+            try:
+                _export(summary, place)
+                if not summary.best.findings.no_law:
+                    _forecast(summary, settings)
+                    if ensemble:
+                        where: dict[str, Any] = {"jobs": jobs, "scheduler": scheduler}
+                        summary.ensemble = kanode.fit_ensemble(runs, ensemble, **where, **settings)
+                _report(summary, file.name, place)
+            except KanodeError as error:
+                raise KanodeError(f"{error} The models are saved in {place}.") from None
     finally:
         # The equations are shown whatever came after them, and last, in case the pipe is closed.
         if summary:
@@ -100,34 +125,36 @@ def fit(
 
 
 def _fit_and_save(runs: list[Trajectory], settings: dict[str, Any], place: Path) -> Summary:
-    """Each model is saved as soon as it exists, so that no later fault can lose it."""
+    """Each result is saved as soon as it exists, so that no later fault can lose it."""
+
+    def after_fit(model: ODEModel) -> None:
+        model.save(place / MODEL)
+        if model.network is not None:
+            progress("Looking for a formula.")
+
     progress(f"Fitting {describe(runs)}")
-    summary = Summary(runs, kanode.fit(runs, **settings))
-    summary.model.save(place / MODEL)
-    if summary.model.network is not None:
-        progress("Looking for a formula.")
-        try:
-            summary.law = kanode.find_formula(summary.model, runs)
-        except KanodeError as error:
-            summary.remarks.append(f"There is no formula. {error}")
-    if "formula" in summary.models:
+    model, law, failure = discover(runs, after_fit, **settings)
+    summary = Summary(runs, model, law, remarks=[f"There is no formula. {failure}"] * bool(failure))
+    if not failure:
         summary.best.save(place / FORMULA)
     return summary
 
 
-def _forecast(summary: Summary, place: Path, ensemble: int, **settings: Any) -> None:
+def _export(summary: Summary, place: Path) -> None:
+    if texts := exports(summary.best, summary.runs):
+        for name, content in zip(EXPORTS, texts, strict=True):
+            with atomic_path(place / name) as scratch:
+                scratch.write_text(content, encoding="utf-8", errors="replace")
+
+
+def _forecast(summary: Summary, settings: dict[str, Any]) -> None:
     progress("Fitting again without the last fifth, to test a forecast.")
     try:
-        summary.forecast = hold_out(summary.runs, ensemble, **settings)
+        summary.forecast = hold_out(summary.fitted_runs, **settings)
     except KanodeError as error:
-        if ensemble:  # It was asked for by name, so its failure is the command's.
-            raise KanodeError(f"{error} The models are saved in {place}.") from None
         summary.remarks.append(f"There is no held-out forecast. {error}")
 
 
 def _report(summary: Summary, title: str, place: Path) -> None:
     found = summary.runs, summary.model, summary.law, summary.forecast
-    try:
-        write_report(place / REPORT, *found, title, summary.remarks)
-    except KanodeError as error:
-        raise KanodeError(f"{error} The models are saved in {place}.") from None
+    write_report(place / REPORT, *found, title, summary.remarks, summary.ensemble)

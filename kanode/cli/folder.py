@@ -9,7 +9,9 @@ lazy from filelock import FileLock, Timeout
 from kanode.cli.options import say
 from kanode.errors import KanodeError
 
-MODEL, FORMULA, REPORT = RESULTS = ("model.safetensors", "formula.safetensors", "report.html")
+MODEL, FORMULA, REPORT = "model.safetensors", "formula.safetensors", "report.html"
+EXPORTS = "equations.tex", "equations.py", "constants.csv"
+RESULTS = MODEL, FORMULA, *EXPORTS, REPORT
 UNFINISHED = "unfinished"
 
 
@@ -60,7 +62,7 @@ def _remove_results(folder: Path, names: tuple[str, ...] = RESULTS) -> None:
 
 def _replace_results(folder: Path, new: Path) -> None:
     """In an order that never leaves an old file beside a new one."""
-    _remove_results(folder, (REPORT, FORMULA))
+    _remove_results(folder, RESULTS[:0:-1])  # All but the model, which is replaced first.
     for name in RESULTS:
         if (new / name).exists():
             (new / name).replace(folder / name)

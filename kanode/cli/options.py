@@ -28,6 +28,9 @@ Separator = Annotated[str | None, text("MARK", "Between cells: , or ; or | or ta
 Header = Annotated[
     int | None, Option(min=0, metavar="LINE", help="The line of the column names; 0 for none.")
 ]
+Method = Annotated[str | None, text("NAME", "The solver: auto, explicit or implicit.")]
+Tolerance = Annotated[float | None, text("X", "The solver's relative tolerance.")]
+MaxSteps = Annotated[int | None, Option(min=1, metavar="N", help="The solver's most steps.")]
 Jobs = Annotated[
     int | None, Option(min=1, metavar="N", help="Processes to use. Default: one for each core.")
 ]

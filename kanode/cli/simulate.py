@@ -16,8 +16,8 @@ from kanode.cli import options
 from kanode.cli.options import items, text
 from kanode.errors import KanodeError
 lazy from kanode.data.trajectory import Array, Trajectory
-lazy from kanode.dynamics.inputs import input_cubics
 lazy from kanode.model.ode_model import ODEModel
+lazy from kanode.report.names import inert
 
 MAX_POINTS = 1_000_000
 MAX_VALUES = 50_000_000
@@ -29,6 +29,9 @@ def simulate(
     until: Annotated[float, Option(metavar="T", help="The last time.")],
     start: Annotated[
         str | None, text("A,B", "The first state, in order or as x=1,y=2. Default: as fitted.")
+    ] = None,
+    run: Annotated[
+        int | None, Option(min=1, metavar="N", help="Take this run's fitted start and constants.")
     ] = None,
     since: Annotated[
         float | None, Option("--from", metavar="T", help="The first time. Default: usually 0.")
@@ -53,6 +56,11 @@ def simulate(
 ) -> None:
     """Simulate a saved model, and print CSV."""
     loaded = kanode.load(model)
+    if run and run > (count := 0 if loaded.starts is None else len(loaded.starts)):
+        raise KanodeError(f"--run is {run}, but the model was fitted to {count}.")
+    number = run - 1 if run else 0
+    if run or start is None:
+        loaded = loaded.for_run(number)
     label = str(loaded.findings.notes.get("time", ""))
     dated = label if " since " in label else None
     if bool(inputs) != bool(loaded.input_names):
@@ -68,10 +76,12 @@ def simulate(
         if " since " in drive.time_label and not dated:
             raise KanodeError(f"{inputs} has dates, but the model was fitted to plain numbers.")
 
-    first = _first_time(loaded, drive, start is None) if since is None else since
+    first = (
+        _first_time(loaded, drive, number if start is None else None) if since is None else since
+    )
     if not (math.isfinite(until - first) and until > first):
         raise KanodeError(f"--until must be a time after the start, which is {first:.10g}.")
-    u0 = _start(loaded, start)
+    u0 = _start(loaded, start, number)
     if points * len(u0) > MAX_VALUES:
         raise KanodeError(f"The output may have {MAX_VALUES:,} values. Ask for fewer --points.")
     if since is None:
@@ -82,17 +92,19 @@ def simulate(
     names = _columns(loaded, len(u0))
     heading = f"t ({dated})" if dated else "time" if "t" in names else "t"
     writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(map(_inert, [heading, *names]))
+    writer.writerow(inert(options.printable(each).replace("\n", " ")) for each in [heading, *names])
     for when, row in zip(t.tolist(), states, strict=True):
         writer.writerow([f"{when:.15g}", *(f"{value:.12g}" for value in row.tolist())])
 
 
-def _first_time(model: ODEModel, drive: Trajectory | None, as_fitted: bool) -> float:
+def _first_time(model: ODEModel, drive: Trajectory | None, run: int | None) -> float:
     """Zero, unless the inputs, the fitted start or the rates are tied to other times."""
     if drive is not None:
         return float(drive.t[0])
-    span = model.findings.time_span
-    return span[0] if span and (as_fitted or model.uses_time) else 0.0
+    span, spans = model.findings.time_span, model.findings.run_spans
+    if run is not None and spans:
+        return spans[run][0]
+    return span[0] if span and (run is not None or model.uses_time) else 0.0
 
 
 def _check_default_time(model: ODEModel, first: float, last: float) -> None:
@@ -103,11 +115,11 @@ def _check_default_time(model: ODEModel, first: float, last: float) -> None:
         warnings.warn(f"This starts at t = {first:g}, but {seen}. See --from.", stacklevel=2)
 
 
-def _start(model: ODEModel, given: str | None) -> list[float | complex]:
+def _start(model: ODEModel, given: str | None, run: int) -> list[float | complex]:
     if given is None:
         if model.starts is None:
             raise KanodeError("This model has no fitted start, so it needs --start.")
-        return model.starts[0].tolist()
+        return model.starts[run].tolist()
     parts = [part.rpartition("=") for part in items([given]) or []]
     names = _columns(model, len(parts))
     labels = [name.strip() for name, _, _ in parts]
@@ -140,12 +152,6 @@ def _driven(model: ODEModel, u0: list[float | complex], t: Array, drive: Traject
     table = np.pad(drive.y, [(0, len(t)), (0, 0)], constant_values=np.nan)[order]
     times, rows = times[order], np.flatnonzero(order >= len(drive))
     ends = rows[[0, -1]]
-    table[ends] = input_cubics(times, table)[ends, :, 0]
+    table[ends] = model.input_cubics(times, table)[ends, :, 0]
     inside = slice(ends[0], ends[1] + 1)
     return model.simulate(u0, times[inside], inputs=table[inside])[rows - ends[0]]
-
-
-def _inert(name: str) -> str:
-    """A spreadsheet would run a cell like =1+1. An apostrophe in front keeps it as text."""
-    name = options.printable(name).replace("\n", " ")
-    return f"'{name}" if name.lstrip().startswith(("=", "+", "-", "@")) else name

@@ -66,7 +66,7 @@ def to_script(model: ODEModel, data: Data | None = None) -> str:
     environment = jinja2.Environment(
         trim_blocks=True, lstrip_blocks=True, keep_trailing_newline=True
     )
-    environment.filters["literal"] = _literal
+    environment.filters |= {"literal": _literal, "coded": code.get}
     return environment.from_string(template).render(
         model=model,
         code=code,

@@ -91,10 +91,10 @@ class Typesetter(NamedTuple):
     def name(self, name: str) -> str:
         """One letter is italic, `beta` is Greek, and `k1` and `u_xx` have subscripts."""
         write = self.notation
-        if match := re.fullmatch(r"([^\W\d_]+)(?:([0-9]+)|_([a-z]+))", name):
-            if len(match[1]) == 1 or match[1] in GREEK:
-                below = write.number.format(match[2]) if match[2] else self.name(match[3])
-                return write.subscript.format(self.name(match[1]), below)
+        match = re.fullmatch(r"([A-Za-zΑ-ω]+)(?:([0-9]+)|_([a-z]+))", name)
+        if match and (len(match[1]) == 1 or match[1] in GREEK):
+            below = write.number.format(match[2]) if match[2] else self.name(match[3])
+            return write.subscript.format(self.name(match[1]), below)
         name = GREEK.get(name, name)
         return (write.letter if len(name) == 1 and name.isalpha() else write.word)(name)
 

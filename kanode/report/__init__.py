@@ -1,7 +1,7 @@
 """Tell a user what a fit found, and how far to trust it."""
 
-from kanode.report.forecast import Forecast, hold_out
-from kanode.report.page import write_report
-from kanode.report.summary import Summary
+lazy from kanode.report.forecast import Forecast, hold_out
+lazy from kanode.report.page import write_report
+lazy from kanode.report.summary import Summary
 
 __all__ = ["Forecast", "Summary", "hold_out", "write_report"]

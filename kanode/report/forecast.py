@@ -6,12 +6,11 @@ from typing import Any
 
 import numpy as np
 
-import kanode
 from kanode.data.trajectory import Array, Data, Trajectory, as_runs
 from kanode.errors import KanodeError
 from kanode.model.ode_model import ODEModel
 from kanode.report.simulation import Simulation, roles, simulate
-lazy from kanode.symbolic.ensemble import Ensemble
+from kanode.symbolic.discovery import discover
 
 HELD_OUT = 0.2
 FEWEST_TIMES = 6
@@ -28,37 +27,25 @@ class Forecast:
         simulations: Each model's simulation of the whole runs.
         errors: The root-mean-square error on the held-out rows, as a share of each state's
             standard deviation: for each model, and for repeating the last value that was seen.
-        ensemble: Formulas fitted to the same rows with fresh noise, if any were asked for.
     """
 
     kept: list[int]
     models: dict[str, ODEModel]
     simulations: dict[str, list[Simulation]]
     errors: dict[str, float]
-    ensemble: Ensemble | None = None
 
 
-def hold_out(
-    data: Data,
-    ensemble: int = 0,
-    jobs: int | None = None,
-    scheduler: str | None = None,
-    **options: Any,
-) -> Forecast:
+def hold_out(data: Data, **options: Any) -> Forecast:
     """Fit afresh without the last fifth of each run's times, and score the forecast of it.
 
-    The options are those of `kanode.fit`. With `ensemble`, that many further fits give a band.
+    The options are those of `kanode.fit`.
     """
     runs = as_runs(data)
     kept = [_rows_to_keep(run) for run in runs]
     if all(np.isnan(run.y[rows:]).all() for run, rows in zip(runs, kept, strict=True)):
         raise KanodeError(f"A forecast needs a run that is measured at {FEWEST_TIMES} times.")
     early = [run[:rows] for run, rows in zip(runs, kept, strict=True)]
-    model = kanode.fit(early, **options)
-    try:
-        law = None if model.network is None else kanode.find_formula(model, early)
-    except KanodeError:
-        law = None
+    model, law, _ = discover(early, **options)
     models = roles(model, law)
     # The simulations get the inputs of the held-out rows, but none of their states.
     blind = [_blinded(run, rows) for run, rows in zip(runs, kept, strict=True)]
@@ -66,12 +53,7 @@ def hold_out(
     predictions = {name: [s.at_samples for s in each] for name, each in simulations.items()}
     predictions[BASELINE] = [_last_values(run) for run in blind]
     errors = {name: _error(runs, kept, each) for name, each in predictions.items()}
-    forecast = Forecast(kept, models, simulations, errors)
-    if ensemble:
-        forecast.ensemble = kanode.fit_ensemble(
-            early, members=ensemble, jobs=jobs, scheduler=scheduler, **options
-        )
-    return forecast
+    return Forecast(kept, models, simulations, errors)
 
 
 def _rows_to_keep(run: Trajectory) -> int:

@@ -1,30 +1,40 @@
-"""The report as one HTML file that needs nothing else, and runs no script."""
+"""The report as one HTML file that needs nothing else."""
 
 import warnings
 from base64 import b64encode
 from collections.abc import Callable, Sequence
 from functools import cache
+from hashlib import sha256
 from importlib.resources import files
 from typing import NamedTuple
 
 import jinja2
+from markupsafe import Markup
 
 from kanode import __version__
+from kanode.data.csv import Reading
 from kanode.data.trajectory import Data, as_runs
 from kanode.errors import KanodeError
 from kanode.files import PathLike, atomic_path
 from kanode.model.ode_model import ODEModel
+from kanode.model.printing import DIGITS, Rates
+from kanode.model.typesetting import MATHML, typeset_equations
 from kanode.networks.kan import KAN
-from kanode.plots.network import draw_network
-from kanode.plots.style import PALETTE, png_bytes, styled
+from kanode.plots.style import png_bytes, styled
 from kanode.report import figures
+from kanode.report.canvas import Canvas
+from kanode.report.exports import exports
 from kanode.report.forecast import Forecast
+from kanode.report.names import in_order
 from kanode.report.simulation import simulate
-from kanode.report.summary import Summary, as_equations, describe
+from kanode.report.summary import Summary
+lazy from kanode.symbolic.ensemble import Ensemble
+
+Drawings = dict[str, Callable[[], figures.Panels]]
 
 
 class Gallery(NamedTuple):
-    pictures: list[tuple[str, str]]  # What each shows, and its PNG file in base 64.
+    pictures: list[tuple[figures.Panel, str]]  # Each with its PNG file in base 64.
     failure: str = ""
 
 
@@ -36,8 +46,9 @@ def write_report(
     forecast: Forecast | None = None,
     title: str = "Fit",
     remarks: Sequence[str] = (),
+    ensemble: Ensemble | None = None,
 ) -> None:
-    """Write the equations, their scores and cautions, and plots against the data, as one page.
+    """Write a verdict, the equations, their scores and cautions, and plots, as one page.
 
     Args:
         path: The HTML file. An existing one is replaced whole or not at all.
@@ -47,48 +58,72 @@ def write_report(
         forecast: The result of `hold_out`.
         title: The page's heading.
         remarks: Cautions to show beside the models' own.
+        ensemble: The result of `kanode.fit_ensemble`, on the same data.
     """
     if model.grid or model.complex_states:
         raise KanodeError("A report is for real states, not for complex ones or fields on a grid.")
-    runs = as_runs(data)
-    summary = Summary(runs, model, law, forecast, list(remarks))
-    simulated = cache(lambda: {role: simulate(each, runs) for role, each in summary.models.items()})
-    drawings: dict[str, Callable[[], figures.Panels]] = {
-        "fit": lambda: figures.fit_panels(runs, simulated()),
-        "residuals": lambda: figures.residual_panels(runs, simulated()),
-        "phase": lambda: figures.phase_panels(runs, simulated()),
-    }
-    if isinstance(model.network, KAN):
-        drawings["network"] = lambda: iter([("the curve on each edge", draw_network(model, runs))])
-    if summary.best.front:
-        drawings["front"] = lambda: figures.front_panels(summary.best.front)
-    if forecast:
-        drawings["forecast"] = lambda: figures.forecast_panels(runs, forecast)
+    runs = Reading(as_runs(data), getattr(data, "notes", []))
+    summary = Summary(runs, model, law, forecast, list(remarks), ensemble)
 
-    template = files(__package__).joinpath("page.html").read_text(encoding="utf-8")
+    def typeset(
+        model: ODEModel, rates: Rates | None = None, least: int = DIGITS
+    ) -> list[list[Markup]]:
+        return [[*map(Markup, each)] for each in typeset_equations(model, MATHML, rates, least)]
+
+    script, style, template = (
+        files(__package__).joinpath(f"page.{kind}").read_text(encoding="utf-8")
+        for kind in ("js", "css", "html")
+    )
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
+    environment.filters["in_order"] = in_order
     html = environment.from_string(template).render(
         title=title,
         version=__version__,
         summary=summary,
-        description=describe(runs),
-        galleries={name: _gallery(name, draw) for name, draw in drawings.items()},
-        as_equations=as_equations,
-        colours=PALETTE,
-        limits=figures,
+        exports=exports(summary.best, runs),
+        galleries={name: _gallery(name, draw) for name, draw in _drawings(summary).items()},
+        typeset=typeset,
+        style=Markup(style),
+        script=Markup(script),
+        script_hash=Markup(b64encode(sha256(script.encode()).digest()).decode()),
     )
     with atomic_path(path) as scratch:
         scratch.write_text(html, encoding="utf-8", errors="replace")
 
 
+def _drawings(summary: Summary) -> Drawings:
+    """What to draw, by the name of its gallery. None is drawn until it is called."""
+    runs, models, best = summary.fitted_runs, summary.models, summary.best
+    forecast, ensemble = summary.forecast, summary.ensemble
+    canvas = Canvas(runs, summary.model.hidden)
+    simulated = cache(lambda: {role: simulate(each, runs) for role, each in models.items()})
+    drawings: Drawings = {
+        "fit": lambda: figures.fit_panels(canvas, simulated()),
+        "residuals": lambda: figures.residual_panels(canvas, simulated()),
+    }
+    if canvas.hidden:
+        drawings["hidden"] = lambda: figures.hidden_panels(canvas, simulated())
+    if runs[0].input_names:
+        drawings["inputs"] = lambda: figures.input_panels(canvas, simulated())
+    if best.findings.no_law:  # The rest would only dress up noise.
+        return drawings
+    drawings["phase"] = lambda: figures.phase_panels(canvas, simulated())
+    if isinstance(summary.model.network, KAN):
+        drawings["network"] = lambda: figures.network_panels(canvas, summary.model)
+    if best.front:
+        drawings["front"] = lambda: figures.front_panels(canvas, best.front)
+    if forecast:
+        drawings["forecast"] = lambda: figures.forecast_panels(canvas, forecast)
+    if ensemble:
+        drawings["band"] = lambda: figures.band_panels(canvas, ensemble)
+    return drawings
+
+
 def _gallery(name: str, draw: Callable[[], figures.Panels]) -> Gallery:
     """One plot's failure, whatever it is, must not cost the reader the rest of the report."""
     try:
-        with styled(), warnings.catch_warnings():
-            # A name that the font cannot draw is still in the caption.
-            warnings.filterwarnings("ignore", "Glyph .* missing")
-            pictures = [(about, b64encode(png_bytes(each)).decode()) for about, each in draw()]
+        with styled():
+            return Gallery([(each, b64encode(png_bytes(each.figure)).decode()) for each in draw()])
     except Exception as error:
         warnings.warn(f"The {name} plot could not be drawn: {error}", stacklevel=3)
         return Gallery([], f"This plot could not be drawn: {error}")
-    return Gallery(pictures)

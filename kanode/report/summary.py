@@ -4,17 +4,21 @@ import math
 from dataclasses import dataclass, field
 from textwrap import indent
 
-import sympy
+import numpy as np
 
 from kanode.data.trajectory import Trajectory
-from kanode.dynamics.formula import format_formula, quoted
+from kanode.model.estimates import estimates
 from kanode.model.ode_model import ODEModel
-from kanode.model.printing import start_digits
+from kanode.model.outlier import with_gaps
+from kanode.model.printing import equation_lines, start_lines
 from kanode.report.forecast import BASELINE, Forecast
 from kanode.report.simulation import roles
+from kanode.report.verdict import Verdict, judge
+from kanode.symbolic.ensemble import Ensemble, split_terms
 
 Table = list[list[str]]  # The first row is the heading.
 POOR_FORECAST = 0.5  # Of a state's standard deviation.
+MOST_LABELS = 6
 
 
 @dataclass
@@ -26,6 +30,7 @@ class Summary:
     law: ODEModel | None = None
     forecast: Forecast | None = None
     remarks: list[str] = field(default_factory=list)  # Cautions from elsewhere.
+    ensemble: Ensemble | None = None
 
     @property
     def models(self) -> dict[str, ODEModel]:
@@ -36,25 +41,44 @@ class Summary:
         """The formula if there is one, and otherwise the network."""
         return self.model if self.law is None else self.law
 
+    @property
+    def fitted_runs(self) -> list[Trajectory]:
+        """The runs without the outliers that the fit left out."""
+        return with_gaps(self.runs, self.model.findings.outliers)
+
+    def reading(self) -> list[str]:
+        return [describe(self.runs), *getattr(self.runs, "notes", [])]
+
+    def verdict(self) -> Verdict:
+        return judge(self.best, self.fitted_runs, bool(self.cautions()), bool(self.forecast))
+
     def equations(self) -> list[str]:
-        return as_equations(self.best.equations, start_digits(self.best))
+        return [] if self.best.findings.no_law else equation_lines(self.best)
 
-    def time(self) -> str:
-        label = self.runs[0].time_label
+    def context(self) -> list[str]:
+        """What it takes to draw the curves again from the equations."""
+        label, lines = self.runs[0].time_label, []
         if " since " in label:
-            return f"t is in {label}."
-        return "" if label.lower() in ("", "t", "time") else f"t is the column {label}."
-
-    def form(self) -> list[str]:
-        """The equations with their constants by name, to go with the table of those."""
-        return as_equations(self.best.formulas) if self.best.constants else []
+            lines.append(f"t is in {label}.")
+        elif label.lower() not in ("", "t", "time"):
+            lines.append(f"t is the column {label}.")
+        return lines + start_lines(self.best) if self.equations() else []
 
     def constants(self) -> Table:
-        errors = self.best.findings.standard_errors
-        return [["constant", "value", "standard error"]] + [
-            [name, f"{value:.6g}", _number(errors.get(name), ".2g", "not determined")]
-            for name, value in self.best.constants.items()
+        table = [["constant", "value", "standard error", "95% interval", ""]]
+        for name, value, error, low, high, remark in (
+            estimates(self.best) if self.equations() else []
+        ):
+            interval = "" if low is None else f"{low:.4g} to {high:.4g}"
+            known = _number(error, ".2g", "not determined") if error else ""
+            table.append([name, f"{value:.6g}", known, interval, remark])
+        return [
+            [*row] for row in zip(*(c for c in zip(*table, strict=True) if any(c[1:])), strict=True)
         ]
+
+    def noise(self) -> str:
+        noise = self.best.findings.noise
+        return f"The noise is taken to be {noise}." if noise and self.equations() else ""
 
     def scores(self) -> Table:
         """Each model's R² and error, 1 - R², from a full simulation, and its forecast's error."""
@@ -71,43 +95,49 @@ class Summary:
         return [["forecast by", "error / spread of the data"], *rows]
 
     def terms(self) -> Table:
-        table = [["rate of", "term", "share of members", "median coefficient"]]
-        if self.forecast and self.forecast.ensemble:
-            for row in self.forecast.ensemble.terms().itertuples():
-                table.append([row.state, row.term, f"{row.share:.0%}", f"{row.coefficient:.4g}"])
+        table = [["rate of", "term", "share of members", "median coefficient", "in the equations"]]
+        if self.ensemble:
+            chosen = _terms(self.best)
+            for state, term, share, median in self.ensemble.terms().itertuples(index=False):
+                has_it = "yes" if term in chosen[state] else "no"
+                table.append([state, term, f"{share:.0%}", f"{median:.4g}", has_it])
         return table
 
     def cautions(self) -> list[str]:
-        found = [each for model in self.models.values() for each in model.findings.cautions]
-        return list(dict.fromkeys(found + self._forecast_cautions() + self.remarks))
+        """Those of the equations that are shown. A network that only suggested them has no say."""
+        found = [*self.best.findings.cautions, *self._forecast_cautions(), *self.remarks]
+        if self.ensemble and self.ensemble.failures:
+            found.append(f"{len(self.ensemble.failures)} of the ensemble's fits failed.")
+        return [each for each in dict.fromkeys(found) if each != self.best.findings.no_law]
 
     def _forecast_cautions(self) -> list[str]:
-        if self.forecast is None:
+        if self.forecast is None or self.best.findings.no_law:
             return []
         cautions = []
         early, errors = self.forecast.models.get("formula"), self.forecast.errors
-        if early and self.law and _terms(early) != _terms(self.law):
+        if self.law and (not early or _terms(early) != _terms(self.law)):
             cautions.append(
                 "The data do not pin down the law: without the last fifth of each run, the search "
-                "chooses a formula with other terms."
+                "does not find the same terms."
             )
         name = "formula" if early else "network"
         if errors[name] > POOR_FORECAST:
             worse = ", no better than repeating the last value" * (errors[name] >= errors[BASELINE])
             cautions.append(f"The {name} forecasts the held-out data poorly{worse}.")
-        if failed := len(self.forecast.ensemble.failures) if self.forecast.ensemble else 0:
-            cautions.append(f"{failed} of the ensemble's members could not be fitted.")
         return cautions
 
     def __str__(self) -> str:
+        _, heading, reason = self.verdict()
+        form = equation_lines(self.best, self.best.formulas) if self.constants() else []
         sections = {
-            "Data": [describe(self.runs), *getattr(self.runs, "notes", [])],
-            "Equations": [*self.equations(), self.time()],
-            "Constants": self.form() + _aligned(self.constants()),
+            "Data": self.reading(),
+            "Verdict": [heading, reason],
+            "Cautions": [f"- {caution}" for caution in self.cautions()],
+            "Equations": self.equations() + self.context(),
+            "Constants": [*form, *_aligned(self.constants()), self.noise()],
             "Simulation of the data": _aligned(self.scores()),
             "Forecast of the last fifth, fitted without it": _aligned(self.forecasts()),
             "Terms in the ensemble": _aligned(self.terms()),
-            "Cautions": [f"- {caution}" for caution in self.cautions()],
         }
         blocks = {title: "\n".join(filter(None, lines)) for title, lines in sections.items()}
         return "\n\n".join(f"{k}\n{indent(text, '  ')}" for k, text in blocks.items() if text)
@@ -122,25 +152,19 @@ def describe(runs: list[Trajectory]) -> str:
         f"time: {first.time_label or 't'}, from {start:.10g} to {end:.10g}",
         f"states: {', '.join(first.names)}",
     ]
+    if len(runs) > 1 and first.label:
+        labels = ", ".join(run.label for run in runs[:MOST_LABELS])
+        parts[0] += f" ({labels}{', ...' * (len(runs) > MOST_LABELS)})"
+    if gaps := sum(int(np.isnan(run.y).sum()) for run in runs):
+        parts[-1] += f" ({gaps} value{'s' * (gaps > 1)} missing)"
     if first.input_names:
         parts.append(f"inputs: {', '.join(first.input_names)}")
     return "; ".join(parts) + "."
 
 
-def as_equations(rates: dict[str, sympy.Expr], digits: int = 7) -> list[str]:
-    return [f"d{quoted(name)}/dt = {format_formula(rate, digits)}" for name, rate in rates.items()]
-
-
-def _terms(law: ODEModel) -> dict[str, set[sympy.Expr]]:
+def _terms(law: ODEModel) -> dict[str, set[str]]:
     """The terms of each equation, whatever their constants are."""
-    blank = dict.fromkeys(map(sympy.Symbol, law.constants), sympy.Symbol("constant"))
-    return {
-        name: {
-            term.as_independent(*term.free_symbols - set(blank), as_Add=False)[1].xreplace(blank)
-            for term in sympy.Add.make_args(rate)
-        }
-        for name, rate in law.formulas.items()
-    }
+    return {name: set(split_terms(rate)) for name, rate in law.equations.items()}
 
 
 def _number(value: float | None, layout: str, otherwise: str = "failed") -> str:
