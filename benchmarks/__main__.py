@@ -12,12 +12,16 @@ from typing import Any
 import torch
 from threadpoolctl import threadpool_limits
 
-from benchmarks import coverage, epochs, growth, startup, store, tasks
+from benchmarks import coverage, epochs, growth, own_loop, startup, stiff, store, tasks
 from benchmarks.cases import CASES
 from benchmarks.timing import one_core
 
 SECTIONS = {
     "tasks": tasks.measure,
+    "odeint": own_loop.measure_odeint,
+    "torch-engine": own_loop.measure_torch_engine,
+    "stiff": stiff.measure,
+    "auto": stiff.measure_auto,
     "growth": growth.measure,
     "threads": growth.measure_threads,
     "startup": startup.measure,

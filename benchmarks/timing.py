@@ -24,6 +24,14 @@ def seconds(work: Callable[..., Any], *arguments: Any) -> float:
     return timed(work, *arguments)[1]
 
 
+def repeated(work: Callable[[], Any]) -> Timer:
+    def run(count: int) -> None:
+        for _ in range(count):
+            work()
+
+    return lambda count: seconds(run, count)
+
+
 def marginal_seconds(timers: dict[str, Timer]) -> dict[str, float]:
     """What one more repeat costs each timer, so that set-up and compiling count for nothing."""
     samples = {name: _first_sample(timer) for name, timer in timers.items()}

@@ -17,7 +17,7 @@ ORDER = """
     records data sweeps files errors __init__
 """.split()  # noqa: SIM905
 EXTRAS = {"dask", "distributed", "pysr"}
-BROUGHT_BY_OTHERS = {"llvmlite", "cycler"}  # by numba and matplotlib
+BROUGHT_BY_OTHERS = {"llvmlite", "cycler", "markupsafe"}  # by numba, matplotlib and jinja2
 
 
 def imported_names(source, package):

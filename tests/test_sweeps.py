@@ -64,3 +64,10 @@ def test_a_missing_extra_gives_the_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(KanodeError, match=r'pip install "\.\[cluster\]"'):
         list(sweep(abs, [1], scheduler="tcp://127.0.0.1:0"))
+
+
+@pytest.mark.parametrize(("leave", "jobs"), [(os._exit, 2), (sys.exit, 2), (sys.exit, 1)])
+def test_an_item_that_ends_its_process_loses_no_other(leave, jobs):
+    with pytest.raises(SweepError, match="1 of 8 runs failed. For 0") as caught:
+        list(sweep(lambda x: x or leave(1), range(8), jobs=jobs))
+    assert sorted(caught.value.finished) == [(x, x) for x in range(1, 8)]
