@@ -8,6 +8,7 @@ parts:
       - file: book/foundations/theorem.ipynb
       - file: book/foundations/networks.ipynb
       - file: book/foundations/edge-functions.ipynb
+      - file: book/foundations/solvers.ipynb
       - file: book/foundations/adjoint.ipynb
       - file: book/foundations/kan-ode.ipynb
   - caption: "Part II: The replication"
