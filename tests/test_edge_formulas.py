@@ -5,7 +5,6 @@ import torch
 
 import kanode
 from kanode.dynamics.field import Scaling
-from kanode.engines.choice import can_compile
 from kanode.model.edge_curves import edge_curves
 from kanode.symbolic.edges import choose_formulas, edge_formulas, symbolic_kan
 
@@ -51,7 +50,7 @@ def test_close_formulas_assemble_into_the_same_field(case):
     curves = edge_curves(model, data)
     edges = choose_formulas(curves, [[polynomial(each)] for each in curves], "polynomial", 0)
     symbolic = symbolic_kan(model, edges)
-    assert symbolic.network is None and can_compile(symbolic)
+    assert symbolic.network is None and symbolic.engine().name == "compiled"
     assert symbolic.constants == model.constants
     point = data.y, T, data.inputs if data.input_names else None
     np.testing.assert_allclose(symbolic.rate(*point), model.rate(*point), atol=2e-3)

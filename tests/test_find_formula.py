@@ -11,6 +11,7 @@ import kanode
 from kanode import KAN, ODEModel, Trajectory
 from kanode.fitting.subsets import best_subsets
 from kanode.symbolic.doubts import hidden_doubts
+from kanode.symbolic.refit import Refitter
 from kanode.symbolic.sparse import sparse_front
 
 pytestmark = pytest.mark.filterwarnings("ignore::kanode.ExtrapolationWarning")
@@ -144,3 +145,13 @@ def test_a_rare_input_in_a_long_series_is_found():
     law = kanode.find_formula(None, Trajectory(t, x, ["x"], np.c_[w, u], ["w", "u"]))
     terms = {str(term): c for term, c in law.equations["x"].as_coefficients_dict().items()}
     assert terms == pytest.approx({"x": -0.5, "w": 1, "u": 2}, rel=0.01)
+
+
+def test_a_long_coarse_oscillation_takes_only_a_few_refits(monkeypatch):
+    t = np.arange(1000) * 2 * np.pi / 7
+    y = np.c_[np.cos(t), -np.sin(t)] + 0.02 * np.random.default_rng(0).normal(size=(1000, 2))
+    run, built, build = Trajectory(t, y, ["x", "v"]), [], Refitter.build
+    monkeypatch.setattr(Refitter, "build", lambda *given: built.append(1) or build(*given))
+    law = kanode.find_formula(kanode.fit(run), run)
+    assert len(law.constants) == 2 and len(built) < 20
+    assert law.rate([3.0, 2.0]) == pytest.approx([2, -3], rel=0.01)

@@ -135,3 +135,21 @@ def table(rows, columns):
 def test_what_cannot_be_fitted_is_refused(data, options, cause):
     with pytest.raises(KanodeError, match=cause):
         kanode.fit(data(), **options)
+
+
+def test_a_polynomial_field_gets_a_product_network_that_holds_at_a_new_start(tmp_path):
+    run = lotka_volterra_run()
+    model = kanode.fit(run)
+    assert model.findings.notes["network"] == "products" and model.network.multiply[0] == 2
+    far = np.array([[15.0, 0.1], [0.1, 12.0]])
+    x, y = far.T
+    assert model.rate(far) == pytest.approx(np.c_[1.5 * x - x * y, x * y - 3 * y], rel=1e-2)
+    model.save(tmp_path / "model.safetensors")
+    assert np.array_equal(kanode.load(tmp_path / "model.safetensors").rate(far), model.rate(far))
+
+
+def test_a_field_that_is_no_polynomial_gets_free_edges():
+    t = np.linspace(0, 10, 60)
+    run = Trajectory(t, solved(lambda _, u: 0.2 - np.sin(u), [-2.7], t))
+    model = kanode.fit(run)
+    assert "network" not in model.findings.notes and model.findings.r2 > 0.9999

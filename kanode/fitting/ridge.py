@@ -24,6 +24,7 @@ class Trial(NamedTuple):
     solver: Solver
     ridge: float = 0.0
     error: float = np.inf  # The mean squared error on held-out rows.
+    total_error: float = np.inf  # That, plus the error of whole simulations.
 
 
 def optimiser(ridge: float, epochs: int = NETWORK.optimiser.epochs) -> LevenbergMarquardt:
@@ -43,23 +44,24 @@ def choose_ridge(start: Trial, survey: Survey) -> Trial:
         pairs = zip(before, folds, strict=True)
         return [fit_without(held, trial._replace(ridge=ridge), survey) for trial, held in pairs]
 
-    def error(these: list[Trial]) -> float:
-        return float(np.mean([trial.error for trial in these]))
-
     ridge = first_ridge(survey) * (NETWORK.block_ridge if survey.has_driven_hidden else 1)
     first = best = trials([start] * len(folds), ridge)
     for factor, gain in ((1 / NETWORK.ridge_factor, NETWORK.ridge_gain), (NETWORK.ridge_factor, 1)):
         while (
             least < best[0].ridge * factor < most
-            and NETWORK.negligible < error(best) < NETWORK.hopeless
+            and NETWORK.negligible < mean_error(best) < NETWORK.hopeless
         ):
             following = trials(best, best[0].ridge * factor)
-            if error(following) > error(best) * gain:
+            if mean_error(following) > mean_error(best) * gain:
                 break
             best = following
         if best is not first:
             break
-    return best[0]._replace(error=error(best))
+    return best[0]._replace(error=mean_error(best))
+
+
+def mean_error(trials: list[Trial]) -> float:
+    return float(np.mean([trial.error for trial in trials]))
 
 
 def held_out_rows(survey: Survey) -> list[Array]:

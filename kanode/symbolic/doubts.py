@@ -8,7 +8,9 @@ from kanode.fitting.noise import independent_share
 from kanode.fitting.rates import rates_along
 from kanode.fitting.survey import Survey, root_mean_square
 from kanode.fitting.thresholds.formulas import CHOICE, DOUBT
+from kanode.fitting.thresholds.survey import POLISH
 from kanode.model.ode_model import ODEModel
+from kanode.model.printing import equation_lines
 from kanode.symbolic.refit import Law, Refitter
 
 
@@ -20,7 +22,7 @@ def rival_doubts(refitter: Refitter, laws: list[Law], best: Law) -> list[str]:
         if is_rival and _part_ways(law, best, refitter.survey):
             return [
                 "The data do not pin down the law. This fits about as well: "
-                f"{'; '.join(str(law.model).splitlines())}. Runs from other starts would "
+                f"{'; '.join(equation_lines(law.model, least=4))}. Runs from other starts would "
                 "tell them apart."
             ]
     return []
@@ -48,7 +50,7 @@ def network_doubts(r2: float, network_r2: float) -> list[str]:
     return [
         f"The formula (R² = {r2:.3f}) is much worse than the network "
         f"(R² = {network_r2:.3f}): the true law may need other kinds of term."
-    ] * (1 - r2 > factor * (1 - network_r2) + margin)
+    ] * (network_r2 > POLISH.poor_r2 and 1 - r2 > factor * (1 - network_r2) + margin)
 
 
 def _tied_states(base: ODEModel) -> set[str]:

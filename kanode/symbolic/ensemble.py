@@ -14,6 +14,7 @@ from tqdm import tqdm
 
 from kanode.data.trajectory import Array, Data, Trajectory, as_runs, as_times
 from kanode.dynamics.formula import format_formula
+from kanode.dynamics.substitution import substituted
 from kanode.errors import ExtrapolationWarning, KanodeError, SolveError, check_count
 from kanode.fitting.outliers import without_outliers
 from kanode.fitting.survey import root_mean_square, survey_of
@@ -92,9 +93,8 @@ class Ensemble:
         """
         found = defaultdict(list)
         for member in self.members:
-            values = {sympy.Symbol(name): sympy.Float(x) for name, x in member.constants.items()}
             for state, formula in member.formulas.items():
-                rate = (formula - self.known.get(state, 0)).xreplace(values)
+                rate = substituted(formula - self.known.get(state, 0), member.constants)
                 for term, coefficient in split_terms(rate).items():
                     found[state, term].append(coefficient)
         states = self.members[0].names

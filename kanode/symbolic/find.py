@@ -47,20 +47,26 @@ def find_formula(
         return copy.deepcopy(model)  # It is a formula already.
     runs, outliers = without_outliers(runs)
     base = _checked_copy(model, runs)
+    sparse = not proposals if sparse is None else sparse
     with one_thread():
         whole = survey_of(
             base, runs, base.findings.notes.get("exact_starts"), held_starts(base, runs)
         )
         search = Search(base, whole.for_search(), has_network=model is not None)
-        search.run(proposals or {}, not proposals if sparse is None else sparse)
-        law = search.conclude(whole)
+        search.run(proposals or {}, sparse)
+        law = search.conclude(whole, sparse)
     findings = law.findings
     network_r2 = None if model is None else simulated_r_squared(base, runs)
     cautions = [*findings.cautions, *outlier_cautions(outliers, runs)]
     if network_r2 is not None and not findings.no_law:
         cautions += network_doubts(findings.r2 or 0, network_r2)
     notes = {**findings.notes, **time_notes(runs)}
-    law.result = law.result.with_findings(network_r2=network_r2, cautions=cautions, notes=notes)
+    law.result = law.result.with_findings(
+        network_r2=network_r2,
+        cautions=cautions,
+        notes=notes,
+        outliers=sorted(outliers + findings.outliers),
+    )
     return law
 
 

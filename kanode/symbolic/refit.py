@@ -121,7 +121,7 @@ class Refitter:
             before = self._weigh_evidence()
             for index, proposals in enumerate(options):
                 for proposal in proposals[: max(CHOICE.fewest_swaps, budget // len(options) // 2)]:
-                    self._swap(index, proposal)
+                    self.swap(index, proposal)
                 while self._drop_a_term(index):
                     pass
             if self.laws[0] is before:
@@ -145,7 +145,8 @@ class Refitter:
         rules = [lambda _: 0, lambda p: p.rate.intricacy > 1, *lengths]
         return [tuple(min(each, key=rule) for each in options) for rule in rules if all(options)]
 
-    def _swap(self, index: int, proposal: Proposal) -> None:
+    def swap(self, index: int, proposal: Proposal) -> None:
+        """Try the best law with this equation, unless it could not win even by being exact."""
         best = self.laws[0]
         proposals = (*best.proposals[:index], proposal, *best.proposals[index + 1 :])
         size, cost = self._size_and_cost(proposals)
@@ -157,7 +158,7 @@ class Refitter:
         rate, search = best.refitted[index]
         for i in range(len(rate.terms) if isinstance(rate, Sum) else 0):
             rest = Sum(*(part[:i] + part[i + 1 :] for part in rate[:2]))
-            self._swap(index, Proposal(rest, search))
+            self.swap(index, Proposal(rest, search))
             if self.laws[0] is not best:
                 return True
         return False

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,11 +10,14 @@ import numpy as np
 from kanode.data.trajectory import Array
 from kanode.errors import KanodeError, SolveError
 from kanode.fitting.building import with_rates
+from kanode.fitting.mechanism.fit import refine
 from kanode.fitting.monomials import origins, variable_formulas
 from kanode.fitting.polish import PRECISE, cautions_for, join_segments, standard_errors
+from kanode.fitting.products import explains
 from kanode.fitting.rates import rates_along
 from kanode.fitting.survey import Survey
 from kanode.fitting.thresholds.formulas import CHOICE, DOUBT
+from kanode.fitting.thresholds.survey import POLISH
 from kanode.model.arguments import argument_names, network_arguments
 from kanode.model.findings import Candidate
 from kanode.model.ode_model import ODEModel
@@ -37,7 +41,7 @@ class Search:
 
     def __init__(self, base: ODEModel, survey: Survey, has_network: bool) -> None:
         self.base, self.survey, self.has_network = base, survey, has_network
-        paths = survey.filled(survey.paths)
+        paths, self.is_settled = survey.filled(survey.paths), False
         if base.grid:
             arguments = network_arguments(base, survey.runs)
         else:
@@ -56,11 +60,15 @@ class Search:
         sources = [from_other_searches(given, refitter.names, argument_names(self.base))]
         if sparse and self.has_network:
             sources.append([shortlist(each, "sparse, network") for each in self.on_network])
+            if self._is_settled_by(sources[-1]) and not given:
+                return
         if sparse and not self.base.grid and np.isfinite(np.vstack(survey.paths)).all():
             smoothed = self._propose(
                 survey.paths, np.vstack(survey.slopes), "sparse, smoothed data"
             )
             sources.insert(0 if survey.noise < CHOICE.clean else len(sources), smoothed)
+            if not self.has_network and self._is_settled_by(smoothed) and not given:
+                return
         for name, *found in zip(refitter.names, *sources, strict=True):
             if not any(found):
                 raise KanodeError(f"No formula was proposed for {name!r}.")
@@ -76,6 +84,21 @@ class Search:
             refitter.improve([self._propose_from(best)], budget // 2)
             if refitter.laws[0] is best:
                 break
+
+    def _is_settled_by(self, options: Options) -> bool:
+        """With many measurements, see whether the favourites already explain them. If so, try
+        only what regression along that law's paths likes best, and say that the search is done.
+        """
+        refitter, survey = self.refitter, self.survey
+        if survey.count < CHOICE.many_values or self.base.grid:
+            return False
+        refitter.improve([options], budget=0)
+        if not (refitter.laws and explains(refitter.laws[0].paths, refitter.laws[0].loss, survey)):
+            return False
+        for index, proposals in enumerate(self._propose_from(refitter.laws[0])):
+            refitter.swap(index, proposals[0])
+        self.is_settled = True
+        return True
 
     def _propose(
         self, paths: list[Array], slopes: Array, label: str, near: Law | None = None
@@ -103,7 +126,7 @@ class Search:
         rates = rates_along(law.model, survey.runs)(law.paths) + np.nan_to_num(np.vstack(slopes))
         return self._propose(paths, rates, "sparse, refined", law)
 
-    def conclude(self, whole: Survey) -> ODEModel:
+    def conclude(self, whole: Survey, sparse: bool) -> ODEModel:
         """Fit the front and the closest rivals in whole solves, and choose among them."""
         refitter, survey = self.refitter, self.survey
         refitter.settle()
@@ -114,29 +137,34 @@ class Search:
         front = [law for size, law in by_size.items() if size <= laws[0].size + CHOICE.larger_sizes]
         rivals = [law for law in laws if not law.contains(laws[0])]
         leading = laws[: CHOICE.finalists] + rivals[: CHOICE.rival_finalists]
-        finalists = {id(law): law for law in leading + front}.values()
-        polished = sorted(map(self._polish, finalists), key=refitter.score)
+        finalists = list({id(law): law for law in leading + front}.values())
+        if self.is_settled:  # No other could overtake the first, so the segments' losses stand.
+            polished = [self._polish(laws[0])._replace(loss=laws[0].loss), *finalists[1:]]
+        else:
+            polished = list(map(self._polish, finalists))
+        polished.sort(key=refitter.score)
         scores = {id(law): simulated_r_squared(law.model, survey.runs) for law in polished}
         best = next((law for law in polished if scores[id(law)] > -np.inf), polished[0])
-        if not self.base.grid and lead_over_chance(best, survey) < DOUBT.over_chance:
+        # If a user's formulas fail on smooth data, the fault is theirs and not that of the data.
+        is_testable = not self.base.grid and (sparse or survey.noise > DOUBT.smooth)
+        if is_testable and lead_over_chance(best, survey) < DOUBT.over_chance:
             return self._no_law(whole)
 
-        model, paths, r2 = best.model, best.paths, scores[id(best)]
+        paths = best.paths
         if survey is not whole:
-            paths = join_segments(model, whole, whole.paths, CHOICE.polish, PRECISE)
-            r2 = simulated_r_squared(model, whole.runs)
-        model.result = model.result.with_findings(
-            r2=r2,
-            standard_errors=standard_errors(model, whole, paths),
-            front=self._front(polished, scores, best),
-        )
+            paths = join_segments(best.model, whole, whole.paths, CHOICE.polish, PRECISE)
+        model = _judged(best.model, whole, paths)
         cautions = [
-            *cautions_for(model, "formula"),
+            *model.findings.cautions,
             *rival_doubts(refitter, polished, best),
-            *misfit_doubts(whole, paths),
+            *([] if model.findings.misfit else misfit_doubts(whole, paths)),
             *hidden_doubts(self.base),
         ]
-        model.result = model.result.with_findings(cautions=cautions)
+        front = [
+            replace(each, equations=model.equations) if each.chosen else each
+            for each in self._front(polished, scores, best)
+        ]
+        model.result = model.result.with_findings(front=front, cautions=cautions)
         return model
 
     def _no_law(self, whole: Survey) -> ODEModel:
@@ -180,3 +208,16 @@ class Search:
                 rate = again if again.terms == rate.terms else rate
             proposals.append(Proposal(rate, search))
         return self.refitter.build(proposals, self.base.constants)
+
+
+def _judged(model: ODEModel, survey: Survey, paths: list[Array]) -> ODEModel:
+    """The law with its score, standard errors and cautions, as `fit` gives them to a known form."""
+    r2 = simulated_r_squared(model, survey.runs)
+    is_followed = r2 > POLISH.poor_r2 and not model.grid  # Chaos keeps the fit to joined segments.
+    if is_followed and 0 < len(model.constants) <= CHOICE.most_profiled:
+        with suppress(SolveError):
+            return refine(model, survey.runs, survey.exact_starts, survey.held)
+    errors = standard_errors(model, survey, paths)
+    model.result = model.result.with_findings(r2=r2, standard_errors=errors)
+    model.result = model.result.with_findings(cautions=cautions_for(model, "formula"))
+    return model

@@ -78,6 +78,9 @@ class RegressionThresholds:
 class ChoiceThresholds:
     """Refitting laws through the solver, and choosing among them."""
 
+    many_values: int = 1500
+    """With more measurements, regression ranks laws well and each refit is dear. So once a law is
+    down to the noise, only what the regression prefers to it is refitted."""
     rounds: int = 4
     """Of proposing and refitting. Later ones seldom change the choice."""
     refits_per_state: int = 60
@@ -118,6 +121,8 @@ class ChoiceThresholds:
     """and this many that do not merely add terms to the best,"""
     larger_sizes: int = 3
     """and the best of each size, up to this many constants more than the best law has."""
+    most_profiled: int = 20
+    """With more constants, errors come from the curvature alone: profiles would take minutes."""
 
     refit: LevenbergMarquardt = LevenbergMarquardt(
         25, target_loss=1e-12, tolerance=3e-3, patience=2, damping=1e-5
@@ -149,6 +154,8 @@ class DoubtThresholds:
     """Chance is noise on top of a random walk, whose share of the variance is one of these."""
     over_chance: float = 6.0
     """The lead over chance that a law needs, as it is the best of thousands that were tried."""
+    smooth: float = 0.01
+    """Data with less noise than this are no random walk, however poor a formula for them is."""
     measures_noise: float = 0.9
     """Above this R², an ensemble takes a formula's errors as the noise."""
 

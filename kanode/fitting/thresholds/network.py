@@ -92,7 +92,7 @@ class NetworkThresholds:
     worst_held_loss: float = 0.3
     """A fit that is worse than this gains nothing by having its first row held."""
 
-    solver: Solver = Solver(rtol=1e-5, atol=1e-6, max_steps=1000)
+    solver: Solver = Solver(rtol=1e-5, atol=1e-6, max_steps=1000, method="explicit")
     """A network is never right to more digits, and one that needs more steps has gone wild."""
     optimiser: LevenbergMarquardt = LevenbergMarquardt(40, tolerance=0.01, patience=5, damping=1e-2)
     """It stops when five epochs gain under 1%: the rest would be fitted to noise."""

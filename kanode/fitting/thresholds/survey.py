@@ -25,7 +25,7 @@ class SurveyThresholds:
     """Thinning leaves this many rows, so that noise still averages out."""
     sparse_share: float = 0.2
     """A run with more gaps than this is not thinned: it could lose a rarely measured state."""
-    solver: Solver = Solver(rtol=1e-7, atol=1e-8, max_steps=2000)
+    solver: Solver = Solver(rtol=1e-7, atol=1e-8, max_steps=2000, method="explicit")
     """Close enough to tell an exact law from a near one, and quick to give up on a wild one."""
 
 
@@ -69,7 +69,7 @@ class NoiseThresholds:
 
 @dataclass(frozen=True)
 class PolishThresholds:
-    solver: Solver = Solver(rtol=1e-9, atol=1e-11, max_steps=20_000)
+    solver: Solver = Solver(rtol=1e-9, atol=1e-11, max_steps=20_000, method="explicit")
     """For constants that are printed to seven figures."""
     continuities: tuple[float, ...] = (10.0, 100.0, 1e3, 1e4)
     """The weight of a jump rises by steps, each small enough for a few epochs to follow."""
