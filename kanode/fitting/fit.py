@@ -18,6 +18,7 @@ from kanode.model.findings import time_notes
 from kanode.model.ode_model import ODEModel
 from kanode.training.linearised import one_thread
 from kanode.training.scores import simulated_r_squared
+lazy from kanode.fitting.fields.fit import fit_field
 
 
 def fit(
@@ -84,6 +85,8 @@ def fit(
         solver=solver,
         progress=progress,
     )
+    if runs[0].grid is not None:
+        return fit_field(runs, settings)
     with one_thread():
         return (fit_with_network if settings.learned else fit_mechanism)(runs, settings)
 

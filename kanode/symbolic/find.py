@@ -17,6 +17,7 @@ from kanode.symbolic.doubts import network_doubts
 from kanode.symbolic.search import Search
 from kanode.training.linearised import one_thread
 from kanode.training.scores import simulated_r_squared
+lazy from kanode.fitting.fields.fit import find_pde
 
 
 def find_formula(
@@ -45,6 +46,8 @@ def find_formula(
     runs = as_runs(data)
     if isinstance(model, ODEModel) and model.network is None:
         return copy.deepcopy(model)  # It is a formula already.
+    if runs[0].grid is not None and not (proposals or _is_a_source(model)):
+        return find_pde(model, runs)
     runs, outliers = without_outliers(runs)
     base = _checked_copy(model, runs)
     sparse = not proposals if sparse is None else sparse
@@ -68,6 +71,11 @@ def find_formula(
         outliers=sorted(outliers + findings.outliers),
     )
     return law
+
+
+def _is_a_source(model: ODEModel | None) -> bool:
+    """Whether a network on a grid sees no derivatives, and so can be read as an ODE's is."""
+    return model is not None and getattr(model, "arguments", None) is None
 
 
 def _checked_copy(model: ODEModel | None, runs: list[Trajectory]) -> ODEModel:

@@ -1,0 +1,1 @@
+"""Learn a PDE from snapshots of a field. `fit.py` tells how the parts go together."""
