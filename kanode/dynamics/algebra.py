@@ -66,16 +66,17 @@ class TorchAlgebra:
 
 def like_parameters(module: nn.Module, otherwise: Tensor | None = None) -> Tensor:
     """A tensor with the type and the device that a module works in."""
-    tensors = (
-        each for each in chain(module.parameters(), module.buffers()) if each.is_floating_point()
-    )
-    found = next(tensors, otherwise)
-    return torch.zeros((), dtype=torch.float64) if found is None else found.detach()
+    for part in module.modules():  # This runs at every stage, and is quicker than `parameters`.
+        for tensor in chain(part._parameters.values(), part._buffers.values()):
+            if tensor is not None and tensor.is_floating_point():
+                return tensor
+    return torch.zeros((), dtype=torch.float64) if otherwise is None else otherwise
 
 
 def called(network: nn.Module, x: Tensor) -> Tensor:
     """The network's output. It works in its own type, while what surrounds it keeps its digits."""
-    return network(x.to(like_parameters(network, x).dtype)).to(x.dtype)
+    dtype = like_parameters(network, x).dtype
+    return network(x) if dtype == x.dtype else network(x.to(dtype)).to(x.dtype)
 
 
 def evaluator(algebra: Algebra, variable: Callable[[Expr], Value]) -> Callable[[Expr], Value]:

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -16,7 +17,7 @@ from kanode.data.columns import in_order, labels_of
 from kanode.data.trajectory import Array, as_columns, as_times
 from kanode.dynamics.field import Field
 from kanode.engines.choice import choose_engine, engine_for
-from kanode.engines.seam import FEWEST_STEPS, Engine, Segments, Solver
+from kanode.engines.seam import FEWEST_STEPS, Engine, Segments, Solver, as_numpy
 from kanode.errors import KanodeError
 from kanode.networks.kan import KAN
 from kanode.networks.mlp import MLP
@@ -30,6 +31,7 @@ METHODS = {None: "auto", "dopri5": "auto"} | {
     each: each for each in ("auto", "explicit", "implicit")
 }
 MOST_STEPS = 100_000
+_solver = lru_cache(maxsize=8)(Solver)  # Checking its settings takes longer than a small solve.
 
 
 def odeint(
@@ -74,13 +76,14 @@ def odeint(
 
     t = t if isinstance(t, Tensor) else torch.tensor(np.asarray(t, float))
     is_ours = method in METHODS and not options
-    falls = t.ndim == 1 and len(t) > 1 and bool(t[-1] < t[0])
-    times = as_times(-t if falls else t)
-    solver = Solver(rtol, atol, max_steps=MOST_STEPS, method=METHODS.get(method, "auto"))
+    times = as_numpy(t)
+    falls = t.ndim == 1 and len(t) > 1 and times[-1] < times[0]
+    solver = _solver(rtol, atol, max_steps=MOST_STEPS, method=METHODS.get(method, "auto"))
     if is_field and is_ours and y0.is_cpu and not (falls or t.requires_grad or y0.is_complex()):
         is_compiled = choose_engine(rate, solver).name == "compiled"
         if is_compiled or inputs is not None:
             return _on_our_engines(func, rate, y0, times, solver, inputs, is_compiled)
+    as_times(-times if falls else times)
     if inputs is not None or solver.method == "implicit":
         raise KanodeError(
             "Inputs and the implicit method need an ODEModel, rising times without a gradient, "
@@ -106,7 +109,7 @@ def _on_torchdiffeq(rate: Any, y0: Tensor, t: Tensor, solver: Solver) -> Tensor:
 def _on_our_engines(
     owner: Any, field: Field, y0: Tensor, t: Array, solver: Solver, inputs: Any, is_compiled: bool
 ) -> Tensor:
-    count = field.channels * field.cells
+    count, t = field.channels * field.cells, t if t.ndim == 1 else as_times(t)
     if y0.shape[-1:] != (count,):
         raise KanodeError(f"The last axis of y0 must hold {count} states; its shape is {y0.shape}.")
     starts = y0.reshape(-1, count)
@@ -128,7 +131,7 @@ def _on_our_engines(
 
 
 def _segments(field: Field, t: Array, inputs: Array, batch: int) -> Segments:
-    cubics = np.tile(field.input_cubics(t, inputs), (batch, 1, 1))
+    cubics = np.tile(field.input_cubics(as_times(t), inputs), (batch, 1, 1))
     bounds, sizes = len(t) * np.arange(batch + 1), np.ones(field.channels * field.cells)
     return Segments(np.tile(t, batch), cubics, bounds, sizes, t[-1] - t[0])
 
@@ -185,9 +188,10 @@ def _form(field: Field) -> list[Any]:
 class _Solve(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, problem: _Problem, starts: Tensor, *parameters: Tensor) -> Tensor:
-        flat = [each.detach().double().numpy().ravel() for each in (*parameters, starts)]
-        vector, first = np.split(np.concatenate(flat), [-starts.numel()])
-        context.problem, context.given = problem, (vector, first.reshape(starts.shape))
+        flat = [as_numpy(each).ravel() for each in (*parameters, starts)]
+        whole, count = np.concatenate(flat), starts.numel()  # A copy, for the way back.
+        context.problem = problem
+        context.given = whole[:-count], whole[-count:].reshape(starts.shape)
         context.shapes = [each.shape for each in parameters]
         with problem.lock:
             rows = problem.engine.trajectories(*context.given)

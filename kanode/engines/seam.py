@@ -115,7 +115,9 @@ class Engine(Protocol):
 
 def as_numpy(values: Any) -> Array:
     """The reverse of `Engine.array`."""
-    return values if isinstance(values, np.ndarray) else values.detach().cpu().double().numpy()
+    if isinstance(values, np.ndarray):
+        return values
+    return values.cpu().double().numpy(force=True)
 
 
 def aligned_zeros(count: int) -> Array:

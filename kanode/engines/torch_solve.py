@@ -21,6 +21,7 @@ from kanode.errors import KanodeError, SolveError
 
 Rate = Callable[[Tensor, Tensor], Tensor]
 SHORTEST_STEP = 1e-14  # Relative to the time, which a shorter one would hardly change.
+MOST_EXCESS = 4  # A batch meets the tolerance on average, and each run to within this factor.
 _TORCH = str(Path(torch.__file__).parent)
 
 
@@ -66,7 +67,7 @@ class TorchSolve:
             options["adjoint_params"], options["adjoint_options"] = self.parameters, dict(control)
             options["adjoint_atol"] = self.solver.atol * float(self.sizes.min())
         if not self.solver.step:
-            control["norm"] = _worst_run
+            control["norm"] = _batch_error
         solve = odeint_adjoint if self.solver.adjoint else odeint
         method = "rk4" if self.solver.step else "dopri5"
         states = solve(self, start, times, method=method, options=control, **options)
@@ -120,8 +121,7 @@ class TorchSolve:
         return solve_error(time, state, self.sizes, out_of_steps, self.solver, "torch")
 
 
-def _worst_run(errors: Tensor) -> Tensor:
-    """Each run of a batch must meet the tolerance. A step that gave NaN is too long."""
-    return (
-        torch.atleast_1d(errors.detach()).abs().square().mean(-1).max().sqrt().nan_to_num(math.inf)
-    )
+def _batch_error(errors: Tensor) -> Tensor:
+    """The batch's error, in which no run may hide. A step that gave NaN is too long."""
+    by_run = torch.atleast_1d(errors.detach()).abs().square().mean(-1)
+    return torch.maximum(by_run.mean(), by_run.max() / MOST_EXCESS**2).sqrt().nan_to_num(math.inf)
