@@ -130,3 +130,9 @@ def test_values_go_by_their_names():
         model.simulate(pd.Series({"y": 5, "z": 1}), [0, 1], frame)
     with pytest.raises(KanodeError, match="inputs has the names"):
         model.rate([1, 1], inputs=frame[["t", "a"]])
+
+
+def test_each_run_is_scored_with_its_own_constants():
+    runs = [Trajectory(T, np.exp(-rate * T)) for rate in (0.1, 0.5)]
+    model = kanode.fit(runs, known="-k*u", constants={"k": kanode.Constant(per_run=True)})
+    assert kanode.loss(model, runs[::-1]) < 1e-10

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kanode.data.trajectory import Array, Data, as_runs
+from kanode.data.trajectory import Array, Data, Trajectory, as_runs
 from kanode.engines.seam import Solver
 from kanode.errors import KanodeError, SolveError, check_count
 from kanode.model.findings import Findings, time_notes
@@ -74,8 +74,17 @@ def loss(model: ODEModel, data: Data, solver: Solver | None = None) -> float:
 
     What that row lacks comes from `estimate_start`.
     """
+    if not isinstance(model, ODEModel):
+        raise KanodeError("loss takes an ODEModel, and then the data.")
     runs = as_runs(data)
-    named = model.named_for(runs)
+    if model.findings.per_run:  # Each run has constants of its own.
+        counts = [np.count_nonzero(~np.isnan(run.y)) for run in runs]
+        each = [_loss(model.for_run(run), [run], solver) for run in runs]
+        return float(np.average(each, weights=counts))
+    return _loss(model.named_for(runs), runs, solver)
+
+
+def _loss(named: ODEModel, runs: list[Trajectory], solver: Solver | None) -> float:
     firsts = [(named.columns(run)[0][0], run) for run in runs]
     first_states = [
         np.where(np.isnan(row), estimate_start(named, run), row) if np.isnan(row).any() else None
