@@ -2,6 +2,7 @@
 
 # Names load on first use, so that `kanode --help` does not wait for torch.
 lazy from kanode.data.csv import read_csv
+lazy from kanode.data.fields import read_fields
 lazy from kanode.data.grid import Grid
 lazy from kanode.data.trajectory import Trajectory
 lazy from kanode.engines.odeint import odeint
@@ -35,6 +36,7 @@ __all__ = [
     "ExtrapolationWarning",
     "Trajectory",
     "read_csv",
+    "read_fields",
     "KAN",
     "MLP",
     "Grid",
