@@ -139,6 +139,11 @@ REFUSED = [
     (timed(9.3, 9.4, 9.5, 10.0).replace('",', '0",'), "'%H.%M'", {"time_format": "%H.%M"}),
     (timed(240129, 240130, 240131, 240201), "'%y%m%d'", {"time_format": "%y%m%d"}),
     (LONG.replace("variable", "series"), "series='series'.*variables=", {"series": "series"}),
+    (
+        "t,series,value,sd\n0,O2,3,1\n0,CO2,4,1\n1,O2,5,1\n1,CO2,6,1\n",
+        "series='series'.*variables=",
+        {"variables": "series"},
+    ),
     (LONG.replace("variable", "species"), "variables='species'", {"variables": "species"}),
     (
         "t,cage,x\n" + "".join(f"{t},{t % 2 + 1},.5\n" for t in range(8)),
@@ -243,6 +248,8 @@ def test_a_column_that_is_left_out_is_announced(read, content, reason):
         (["0:00:00", "13:00:00", "26:00:00"], [0, 13, 26], "hours since 00:00:00"),
         (["00:59.5", "01:00.0"], [0.5, 1], "seconds since 00:00:59"),
         (["0940", "0950", "1000", "1010"], [0, 10, 20, 30], "minutes since 09:40:00"),
+        (["0900", "1000", "1100"], [0, 1, 2], "hours since 09:00:00"),
+        ([10, 20, 30, 40, 50, 100], [10, 20, 30, 40, 50, 100], "time"),
         (["095930", "095945", "100000", "100015"], [0, 15, 30, 45], "seconds since 09:59:30"),
         (["202111", "202112", "202201"], [0, 30, 61], "days since 2021-11-01"),
         (["2024013123", "2024020100"], [0, 1], "hours since 2024-01-31 23:00"),

@@ -95,6 +95,9 @@ def test_the_long_layout_with_runs_inputs_errors_and_units(read):
         ("x,x_err,y", ["x", "y"], [2, np.nan]),
         ("x (mg),y,sd x", ["x (mg)", "y"], [4, np.nan]),
         ("x_mean,x_std,x_n", ["x_mean"], [1]),
+        ("mean,n,SD (mg)", ["mean"], [4 / 2**0.5]),
+        ("OD600,OD_sem,y", ["OD600", "y"], [2, np.nan]),
+        ("mean,se,sd", ["mean"], [2]),
         ("x,x sd,N", ["x", "N"], [2, np.nan]),
     ],
 )
@@ -104,6 +107,18 @@ def test_errors_go_with_their_state(read, names, states, sigma):
     assert_array_equal(run.sigma[0], sigma)
 
 
+def test_what_may_or_may_not_be_an_error_is_announced(read):
+    with pytest.warns(UserWarning, match="'sigma' is taken as the error of 'strain'"):
+        read("t,strain,sigma\n0,5,2\n1,6,3\n")
+    with pytest.warns(UserWarning, match="scatter about a mean"):
+        assert read("t,mean,ci_low,upper\n0,5,4,6\n1,6,5,7\n")[0].names == ["mean"]
+
+
+def test_mice_can_be_counted_too(read):
+    assert read("t,mouse,owl\n0,50,2\n1,61,3\n2,40,4\n")[0].names == ["mouse", "owl"]
+
+
+@pytest.mark.filterwarnings("ignore:Column 'sigma'")
 def test_errors_can_be_named_or_declined(read):
     content = "t,x,spread,sigma\n0,5,0,4\n1,6,3,9\n"
     assert read(content, states="x", errors="spread")[0].sigma.tolist() == [[3], [3]]

@@ -17,6 +17,7 @@ lazy from kanode.data.trajectory import Trajectory
 lazy from kanode.model.ode_model import ODEModel
 lazy from kanode.report import hold_out, write_report
 lazy from kanode.report.exports import exports
+lazy from kanode.report.names import in_order_on_a_terminal
 lazy from kanode.report.summary import Summary, describe
 lazy from kanode.symbolic.discovery import discover
 
@@ -119,7 +120,8 @@ def fit(
     finally:
         # The equations are shown whatever came after them, and last, in case the pipe is closed.
         if summary:
-            print(printable(str(summary)))
+            shown = printable(str(summary))
+            print(in_order_on_a_terminal(shown) if sys.stdout.isatty() else shown)
     saved = ", ".join(name for name in RESULTS if (out / name).exists())
     print(printable(f"\nSaved {saved} in {out}."))
 

@@ -90,17 +90,19 @@ def _compact_pattern(column: Column) -> str | None:
             continue
         if shape in _COMPACT:
             return pattern
-        plain, timed = (np.diff(np.sort(x)) for x in (sample.astype(float), stamps.astype(int)))
-        if len(sample) < 4 or not plain.all() or np.ptp(timed / plain) < 0.1 * min(timed / plain):
-            continue  # Both readings are one, but for the unit.
-        if sample.str.len().nunique() == 1 and sample.str.match(r"0\d").any():
+        numbers = sample.astype(float)
+        padded = sample.str.len().nunique() == 1 and sample.str.match(r"0\d+$").any()
+        if padded and numbers.max() >= 100:
             return pattern
+        plain, timed = (np.diff(np.sort(each)) for each in (numbers, stamps.astype(int)))
+        if len(sample) < 4 or not plain.all():
+            continue
         # An even clock that makes uneven numbers. 0, 10, ... 50, 100 is just as often a plan.
         jumps = plain > 1.5 * plain.min() * timed / timed[plain.argmin()]
         evener = timed.max() / np.median(timed) < min(2.01, 0.7 * plain.max() / np.median(plain))
-        if evener and (sample.iloc[0] != "0" or jumps.sum() > 1):
+        if evener and (numbers.min() >= (1 if "." in pattern else 100) or jumps.sum() > 1):
             column.refuse(
-                column.cells.astype(object) == sample[sample.astype(float).idxmax()],
+                column.cells == sample[numbers.idxmax()],
                 f"could be a time like {pattern}, as the steps suggest, or a plain number. Say "
                 f"time_format={pattern!r} or time_format='number' (--time-format).",
             )

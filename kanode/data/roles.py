@@ -63,22 +63,19 @@ class Roles:
 def label_roles(table: Table, chosen: Choices) -> Roles:
     """First the columns of labels, in which `NA` or `none` is a name and not a gap."""
     roles = Roles(table, list(table.columns))
-    asked = [chosen.time, chosen.variables, *(chosen.states or []), *chosen.inputs]
+    asked = {loosely(name) for name in [chosen.time or "", *(chosen.states or []), *chosen.inputs]}
     roles.series = [roles.named(name) for name in chosen.series or []]
-    labels = [c for c in roles.free if loosely(c.name) not in map(loosely, filter(None, asked))]
-    labels = [c for c in labels if words.RUN_NAME.fullmatch(c.name) and is_labels(c)]
-    naming = [
-        c
-        for c in roles.called(words.VARIABLE_NAME)
-        if is_labels(c) and not is_value(c.cells.iloc[0])
-    ]
-    if chosen.variables or naming:
-        roles.variables = roles.named(chosen.variables or naming[0].name)
+    if chosen.variables:
+        roles.variables = roles.named(chosen.variables)
+    elif not any(loosely(each.name) in asked for each in roles.called(words.VALUE_NAME)):
+        naming = [c for c in roles.called(words.VARIABLE_NAME) if not is_value(c.cells.iloc[0])]
+        roles.variables = roles.take(naming[0]) if naming and is_labels(naming[0]) else None
     if chosen.series is None:
-        taken = [roles.take(each) for each in labels]
+        labels = [c for c in roles.called(words.RUN_NAME) if loosely(c.name) not in asked]
+        taken = [roles.take(each) for each in labels if is_labels(each)]
         roles.series = [] if chosen.one_run else taken
-        if len(roles.series) == 1 and len(roles.free) == 2 and not roles.variables:
-            _check_not_long(roles.series[0], roles.free)
+        for column in [] if roles.variables else roles.series:
+            _check_not_long(column, roles)
     return roles
 
 
@@ -109,15 +106,20 @@ def measured_roles(roles: Roles, chosen: Choices) -> None:
             raise KanodeError(f"column {brief(column.name)} has no values.")
 
 
-def _check_not_long(labels: Column, others: list[Column]) -> None:
+def _check_not_long(labels: Column, roles: Roles) -> None:
     """`time,series,value` may hold two runs of one state, or two states."""
     names = labels.cells.unique()
-    if len(names) < 2 or not re.fullmatch("(?i)series|group|id", labels.name):
+    numbered = all(re.fullmatch(rf"(?i)(?:{words.RUN_NAME.pattern})?\W*\d+", n) for n in names)
+    if numbered or len(names) < 2 or not re.fullmatch("(?i)series|group|id", labels.name):
         return
-    anonymous = any(words.VALUE_NAME.fullmatch(each.name) for each in others)
+    numeric = [each for each in roles.free if not _is_text(each) and not _is_statistic(each)]
     worded = labels.name.lower() == "series" and min(map(len, names)) > 1
-    if (anonymous or worded) and not re.search(r"\d", "".join(names)):
+    if len(numeric) == 2 and (worded or roles.called(words.VALUE_NAME)):
         raise _two_readings(labels)
+
+
+def _is_statistic(column: Column) -> bool:
+    return column.name == "n" or bool(words.ERROR_NAME.fullmatch(column.name))
 
 
 def _two_readings(column: Column) -> KanodeError:
@@ -132,7 +134,7 @@ def _two_readings(column: Column) -> KanodeError:
 def _spread_variables(roles: Roles, variables: Column) -> None:
     """Give each variable of the long layout a column, with gaps on the others' rows."""
     numeric = [c for c in roles.free if any(c.cells) and not _is_text(c) and not _is_index(c)]
-    extras = [c for c in numeric if words.ERROR_NAME.fullmatch(c.name) or c.name == "n"]
+    extras = [c for c in numeric if _is_statistic(c)]
     values = [each for each in numeric if each not in extras]
     if len(values) > 1:
         values = [each for each in values if words.VALUE_NAME.fullmatch(each.name)] or values
@@ -206,15 +208,24 @@ def _with_clock(time: Column, roles: Roles) -> Column:
 def _find_errors(roles: Roles) -> None:
     """`x_sd` belongs to `x` or `mean x`, and a bare `sd` to the column before it."""
     columns = roles.table.columns
-    for before, column in zip(columns, columns[1:], strict=False):
-        match = column in roles.free and words.ERROR_NAME.fullmatch(column.name)
-        if not match or _is_text(column) or column.cells.str.match(r"-.").any():
+    for column in roles.called(words.ERROR_NAME):
+        if _is_text(column) or not any(column.cells) or column.cells.str.match(r"-.").any():
             continue
-        stem = _stem(match[1] or match[3] or "")
-        owners = [each for each in columns if _stem(each.name) == stem] if stem else [before]
-        owners = [c for c in owners if c in roles.states + roles.inputs + roles.free]
-        if owners and any(column.cells):
-            roles.errors[owners[0]] = roles.take(column)
+        match = words.ERROR_NAME.fullmatch(column.name)
+        stem = _stem(match[1] or match[3] or "") if match else ""
+        measured = [c for c in columns if c in roles.states + roles.inputs + roles.free]
+        measured = [each for each in measured if not _is_statistic(each) and each.name != "N"]
+        before = [each for each in measured if columns.index(each) < columns.index(column)]
+        if (
+            owners := [each for each in measured if stem and _stem(each.name) == stem]
+            or before[-1:]
+        ):
+            if not words.STATISTIC.search(column.name) and _stem(owners[0].name) != stem:
+                roles.table.warn(
+                    f"Column {brief(column.name)} is taken as the error of "
+                    f"{brief(owners[0].name)}. If it is a state, list it in states= (--states)."
+                )
+            roles.errors.setdefault(owners[0], roles.take(column))
     for column in roles.called(words.COUNT_NAME):
         stem = _stem(column.name[:-1]) if column.name[-2:-1] in (" ", "_") else ""
         means = [c for c in columns if c in roles.errors or words.MEAN.search(c.name)]
@@ -233,13 +244,17 @@ def _find_errors(roles: Roles) -> None:
 def _is_state(column: Column, roles: Roles, chosen: Choices) -> bool:
     """Whether to fit a column that the user has not mentioned. One left out is announced."""
     name, cells = brief(column.name), column.cells
+    like_runs = words.RUN_NAME.fullmatch(column.name) and not words.COUNTED.fullmatch(column.name)
+    has_means = any(words.MEAN.search(each.name) for each in roles.table.columns)
     if not any(cells):
         reason = "it is empty" if column.named else ""
     elif _is_index(column):
         reason = "it numbers the rows"
     elif holds_dates(column) or any(each.fullmatch(column.name) for each in words.TIME_NAMES):
         reason = "it is another measure of time"
-    elif (like_runs := words.RUN_NAME.fullmatch(column.name)) or _is_text(column):
+    elif words.BOUND_NAME.fullmatch(column.name) and has_means:
+        reason = "it describes the scatter about a mean"
+    elif like_runs or _is_text(column):
         keys = [each.cells for each in [*roles.series, roles.variables] if each]
         varies = (cells.groupby(keys).nunique().max() if keys else cells.nunique()) > 1
         if (like_runs or is_labels(column)) and varies and not chosen.one_run:

@@ -17,7 +17,8 @@ GAPS = {"-", "--", "---", "–", "—", ".", "?", "missing", "null", "none", "Na
 GAPS |= {"na", "n/a", "n.a.", "#n/a", "<na>", "NaN", "-NaN"}
 # What loggers write for a gap: nines, the ends of the integer types, or something vast.
 GAP_CODE = _words(
-    r"-?(?:9{2,8}(?:\.9+)?|9\.9+|8888+|3276[78]|65535|214748364[78]|4294967295|.*e\+[2-9]\d+)|-9|-127"
+    r"-?(?:9{2,8}(?:\.9+)?|9\.99+|8888+|3276[78]|65535|214748364[78]|4294967295|1e\+20)|-127"
+    r"|.*e\+(?:[3-9]\d|\d{3})"
 )
 
 TIME_UNIT = r"ms|s|secs?|seconds?|mins?|minutes?|h|hrs?|hours?|d|days?|weeks?|months?|yrs?|years?"
@@ -40,6 +41,7 @@ RUN_NAME = _words(
     r"(?:run|series|traj(?:ectory)?|experiment|trial|rep(?:licate)?|batch|subject|patient|group"
     rf"|participant|individual|animal|mouse|rat|well|flask){_NUMBERED}|id|.+[ _]id"
 )
+COUNTED = _words("individual|animal|mouse|rat|well")  # Unless its values repeat, it is a state.
 INDEX_NAME = _words(
     rf"(?:index|idx|row|record|sample|scan|obs|unnamed: 0){_NUMBERED}|#|id|n[or]\.?"
 )
@@ -47,10 +49,12 @@ TOTAL = _words(r"(?:grand |sub)?(?:totals?|sum|summe|gesamt|mean|average|avg|med
 
 # The long layout has a column that names the variable, and one that holds its value.
 VARIABLE_NAME = _words(rf"(?:variable|var|parameter|analyte|quantity|metric|observable){_NUMBERED}")
-VALUE_NAME = _words("values?|val|measurement|reading|result|mean")
+VALUE_NAME = _words("values?|val|measurement|reading|result")
 
 SPREAD = _words(r"sd|s\.d\.|std|st(?:d|andard)?[ _.]*dev(?:iation)?")
 _ERROR = rf"{SPREAD.pattern}|sem?|s\.e\.|(?:std?|standard)?[ _.]*err(?:or)?|sigma|σ|±|uncertainty"
 ERROR_NAME = _words(rf"(?:(.+?)[ _.(-]+)??({_ERROR})(?:[ _.(-]+(.+?))?\)?")
+STATISTIC = _words(rf"{SPREAD.pattern}|sem|(?-i:se|SE)|s\.e\.|err(?!or)|standard|±|uncertainty")
+BOUND_NAME = _words(r"(?:.+[ _.])?(?:ci|[lu]cl|lower|upper|min|max|median|cv)(?:\d*|[ _.].*)")
 MEAN = _words(r"(?<![a-z])(?:mean|avg|average)(?![a-z])")
 COUNT_NAME = _words(r"n|n[ _]?(?:obs|reps?|samples)|replicates|count|(.+)[ _]n")

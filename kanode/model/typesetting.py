@@ -5,8 +5,9 @@ SymPy's printers read markup into names, so these are our own. A name is only ev
 
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from html import escape
+from textwrap import wrap
 from typing import NamedTuple
 
 import sympy
@@ -22,6 +23,7 @@ from kanode.model.printing import (
 )
 lazy from kanode.model.ode_model import ODEModel
 
+CAUTION_WIDTH = 70
 _SPELT = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi rho sigma tau "
 _SPELT += "phi chi psi omega Gamma Delta Theta Lambda Xi Sigma Phi Psi Omega"
 GREEK = {
@@ -87,15 +89,18 @@ _FUNCTIONS = {"Heaviside": "step", "Min": "min", "Max": "max", "conjugate": "con
 class Typesetter(NamedTuple):
     notation: Notation
     digits: int
+    constants: Collection[str] = ()  # These come first in a product.
+    stand_ins: Mapping[str, str] = frozendict()  # For names that are too long.
 
     def name(self, name: str) -> str:
         """One letter is italic, `beta` is Greek, and `k1` and `u_xx` have subscripts."""
-        write = self.notation
+        write, name = self.notation, self.stand_ins.get(name, name)
         match = re.fullmatch(r"([A-Za-zΑ-ω]+)(?:([0-9]+)|_([a-z]+))", name)
         if match and (len(match[1]) == 1 or match[1] in GREEK):
             below = write.number.format(match[2]) if match[2] else self.name(match[3])
             return write.subscript.format(self.name(match[1]), below)
-        name = GREEK.get(name, name)
+        # Brackets keep a name like `tank 1` or `a+b` from reading as a formula.
+        name = GREEK.get(name, name) if name.isidentifier() else f"[{name}]"
         return (write.letter if len(name) == 1 and name.isalpha() else write.word)(name)
 
     def number(self, value: float) -> str:
@@ -139,6 +144,7 @@ class Typesetter(NamedTuple):
                 below += [sympy.Integer(each.q)] * (each.q != 1)
             else:
                 above.append(each)
+        above.sort(key=lambda each: (not each.is_Number, str(each) not in self.constants))
         above = above or [sympy.S.One]
         if not below:
             return self.notation.operator("·").join(map(self.factor, above))
@@ -170,15 +176,26 @@ class Typesetter(NamedTuple):
 
 
 def typeset_equations(
-    model: ODEModel, notation: Notation, rates: Rates | None = None, least: int = DIGITS
+    model: ODEModel,
+    notation: Notation,
+    rates: Rates | None = None,
+    least: int = DIGITS,
+    stand_ins: Mapping[str, str] = frozendict(),
 ) -> list[list[str]]:
     """For each equation, its left side and then its terms. A line may break between those."""
     rates, digits = printed_rates(model, rates, least)
-    write = Typesetter(notation, digits)
+    write = Typesetter(notation, digits, list(model.constants), stand_ins)
     return [
         [write.derivative(name, bool(model.grid)), *write.terms(rate)]
         for name, rate in rates.items()
     ]
+
+
+def notebook_latex(model: ODEModel) -> str:
+    """What Jupyter shows: `to_latex`, with the cautions under it."""
+    lines = [line for each in model.findings.cautions for line in wrap(each, CAUTION_WIDTH)]
+    cautions = "".join(rf" \\ {{\small {LATEX.word(line)}}}" for line in lines)
+    return rf"$$\begin{{array}}{{l}} {to_latex(model)}{cautions} \end{{array}}$$"
 
 
 def to_latex(model: ODEModel) -> str:

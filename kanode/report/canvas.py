@@ -53,15 +53,19 @@ class Canvas:
         several = len(self.runs) > 1
         return PALETTE[(number - group[0]) % RUNS_TOGETHER] if several else COLOURS.get(role, INK)
 
+    @cached_property
+    def stand_ins(self) -> dict[str, str]:
+        """What to call each state and input where its own name will not do."""
+        named = {"state": self.runs[0].names + self.hidden, "input": self.runs[0].input_names}
+        return {
+            name: f"{kind} {number}"
+            for kind, names in named.items()
+            for number, name in enumerate(names, 1)
+        }
+
     def label(self, name: str, room: int = AXIS_LETTERS) -> str:
         """The name or, if a plot cannot show it whole, a stand-in that the caption explains."""
-        first = self.runs[0]
-        states = first.names + self.hidden
-        if can_draw(name, room) or name not in states + first.input_names:
-            return name
-        if name in states:
-            return f"state {states.index(name) + 1}"
-        return f"input {first.input_names.index(name) + 1}"
+        return name if can_draw(name, room) else self.stand_ins[name]
 
     def caption(self, name: str, room: int = AXIS_LETTERS) -> str:
         label = self.label(name, room)
@@ -71,7 +75,7 @@ class Canvas:
         figure, ax = subplots(width=4.0, height=2.9)
         ax.set_xlabel(across, parse_math=False)
         ax.set_ylabel(up, parse_math=False)
-        ax.locator_params(nbins=5)
+        ax.locator_params(nbins=6)
         ax.ticklabel_format(scilimits=(-3, 5))
         key = [(self.colour(group, n), self.runs[n].label or f"run {n + 1}") for n in group]
         if len(group) > RUNS_TOGETHER:
@@ -120,7 +124,12 @@ def dots(
     """Measurements, thinned evenly if there are too many for a panel of so many `runs`."""
     shown = np.flatnonzero(~np.isnan(x + y))
     shown = shown[:: 1 + len(shown) // max(20, MOST_POINTS // runs)]
-    look: dict[str, Any] = {"marker": "o", "ms": 3.5 if len(shown) * runs < 120 else 1.8, **style}
-    ax.plot(x[shown], y[shown], linestyle="", color=colour, zorder=1.5, **look)
+    look: dict[str, Any] = {
+        "marker": "o",
+        "zorder": 1.5,
+        "ms": 3.5 if len(shown) * runs < 120 else 1.8,
+        **style,
+    }
+    ax.plot(x[shown], y[shown], linestyle="", color=colour, **look)
     if sigma is not None:
         ax.vlines(x[shown], (y - sigma)[shown], (y + sigma)[shown], color=colour, lw=0.7, zorder=1)

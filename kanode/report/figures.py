@@ -103,7 +103,7 @@ def forecast_panels(canvas: Canvas, forecast: Forecast) -> Panels:
             )
             t, y = canvas.clock(number, run.t), _column(run, name)
             dots(ax, t[:kept], y[:kept], colour, len(group), alpha=0.35, mew=0)
-            dots(ax, t[kept:], y[kept:], colour, len(group), markerfacecolor="white")
+            dots(ax, t[kept:], y[kept:], colour, len(group), markerfacecolor="white", zorder=3)
             if len(group) == 1:
                 ax.axvline(t[kept - 1], color=GREY, linewidth=0.8, linestyle=":")
         _curves(ax, canvas, group, forecast.simulations, name, {"held out": {"mfc": "white"}})
@@ -171,8 +171,9 @@ def _column(run: Trajectory, name: str) -> Array:
 
 
 def _sigma(run: Trajectory, name: str) -> Array | None:
-    known = run.sigma is not None and name in run.names
-    return run.sigma[:, run.names.index(name)] if known and run.sigma is not None else None
+    if run.sigma is None or name not in run.names:
+        return None
+    return run.sigma[:, run.names.index(name)]
 
 
 def _data(ax: Axes, canvas: Canvas, group: list[int], name: str, against: str = "") -> None:

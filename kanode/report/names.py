@@ -18,6 +18,11 @@ def in_order(text: object) -> Markup:
     return Markup(LEFTWARDS.sub(r"<bdi>\g<0></bdi>", escape(_OVERRIDES.sub("", str(text)))))
 
 
+def in_order_on_a_terminal(text: str) -> str:
+    """The same for plain text: an unseen left-to-right mark follows each such word."""
+    return LEFTWARDS.sub("\\g<0>\u200e", text)
+
+
 def inert(name: str) -> str:
     """A spreadsheet would run a cell like =1+1. An apostrophe in front keeps it as text."""
     return f"'{name}" if name.lstrip().startswith(("=", "+", "-", "@")) else name

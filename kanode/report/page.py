@@ -30,6 +30,8 @@ from kanode.report.simulation import simulate
 from kanode.report.summary import Summary
 lazy from kanode.symbolic.ensemble import Ensemble
 
+LONGEST_NAME = 20  # A longer one would push a typeset equation off a phone's screen.
+
 Drawings = dict[str, Callable[[], figures.Panels]]
 
 
@@ -65,10 +67,15 @@ def write_report(
     runs = Reading(as_runs(data), getattr(data, "notes", []))
     summary = Summary(runs, model, law, forecast, list(remarks), ensemble)
 
+    canvas = Canvas(summary.fitted_runs, model.hidden)
+    stand_ins = {name: each for name, each in canvas.stand_ins.items() if len(name) > LONGEST_NAME}
+
     def typeset(
-        model: ODEModel, rates: Rates | None = None, least: int = DIGITS
+        of: ODEModel, rates: Rates | None = None, least: int = DIGITS
     ) -> list[list[Markup]]:
-        return [[*map(Markup, each)] for each in typeset_equations(model, MATHML, rates, least)]
+        return [
+            [*map(Markup, each)] for each in typeset_equations(of, MATHML, rates, least, stand_ins)
+        ]
 
     script, style, template = (
         files(__package__).joinpath(f"page.{kind}").read_text(encoding="utf-8")
@@ -81,8 +88,9 @@ def write_report(
         version=__version__,
         summary=summary,
         exports=exports(summary.best, runs),
-        galleries={name: _gallery(name, draw) for name, draw in _drawings(summary).items()},
+        galleries={name: _gallery(name, draw) for name, draw in _drawings(summary, canvas).items()},
         typeset=typeset,
+        stand_ins=stand_ins,
         style=Markup(style),
         script=Markup(script),
         script_hash=Markup(b64encode(sha256(script.encode()).digest()).decode()),
@@ -91,11 +99,10 @@ def write_report(
         scratch.write_text(html, encoding="utf-8", errors="replace")
 
 
-def _drawings(summary: Summary) -> Drawings:
+def _drawings(summary: Summary, canvas: Canvas) -> Drawings:
     """What to draw, by the name of its gallery. None is drawn until it is called."""
-    runs, models, best = summary.fitted_runs, summary.models, summary.best
+    runs, models, best = canvas.runs, summary.models, summary.best
     forecast, ensemble = summary.forecast, summary.ensemble
-    canvas = Canvas(runs, summary.model.hidden)
     simulated = cache(lambda: {role: simulate(each, runs) for role, each in models.items()})
     drawings: Drawings = {
         "fit": lambda: figures.fit_panels(canvas, simulated()),

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from itertools import compress
 from textwrap import indent
 
 import numpy as np
@@ -10,7 +11,7 @@ from kanode.data.trajectory import Trajectory
 from kanode.model.estimates import estimates
 from kanode.model.ode_model import ODEModel
 from kanode.model.outlier import with_gaps
-from kanode.model.printing import equation_lines, start_lines
+from kanode.model.printing import equation_lines, run_values, start_digits, start_lines
 from kanode.report.forecast import BASELINE, Forecast
 from kanode.report.simulation import roles
 from kanode.report.verdict import Verdict, judge
@@ -55,30 +56,41 @@ class Summary:
     def equations(self) -> list[str]:
         return [] if self.best.findings.no_law else equation_lines(self.best)
 
-    def context(self) -> list[str]:
-        """What it takes to draw the curves again from the equations."""
-        label, lines = self.runs[0].time_label, []
+    def time(self) -> str:
+        label = self.runs[0].time_label
         if " since " in label:
-            lines.append(f"t is in {label}.")
-        elif label.lower() not in ("", "t", "time"):
-            lines.append(f"t is the column {label}.")
-        return lines + start_lines(self.best) if self.equations() else []
+            return f"t is in {label}."
+        return "" if label.lower() in ("", "t", "time") else f"t is the column {label}."
+
+    def starts(self) -> Table:
+        """Each run's fitted start, and any constants of its own."""
+        best, digits = self.best, start_digits(self.best)
+        names = [name + " (hidden)" * (name in best.hidden) for name in best.names]
+        table = [["run", "t", *names, *best.findings.per_run]]
+        for number, (time, start, constants) in enumerate(run_values(best)):
+            label = self.runs[number].label if number < len(self.runs) else ""
+            values = [f"{value:.{digits}g}" for value in (*start.values(), *constants.values())]
+            table.append(
+                [label or str(number + 1), "" if time is None else f"{time:.15g}", *values]
+            )
+        return table
 
     def constants(self) -> Table:
         table = [["constant", "value", "standard error", "95% interval", ""]]
-        for name, value, error, low, high, remark in (
-            estimates(self.best) if self.equations() else []
-        ):
+        if self.best.findings.no_law:
+            return table
+        for name, value, error, low, high, remark in estimates(self.best):
             interval = "" if low is None else f"{low:.4g} to {high:.4g}"
             known = _number(error, ".2g", "not determined") if error else ""
             table.append([name, f"{value:.6g}", known, interval, remark])
-        return [
-            [*row] for row in zip(*(c for c in zip(*table, strict=True) if any(c[1:])), strict=True)
-        ]
+        filled = [any(column[1:]) for column in zip(*table, strict=True)]
+        return [list(compress(row, filled)) for row in table]
 
     def noise(self) -> str:
         noise = self.best.findings.noise
-        return f"The noise is taken to be {noise}." if noise and self.equations() else ""
+        return (
+            f"The noise is taken to be {noise}." if noise and not self.best.findings.no_law else ""
+        )
 
     def scores(self) -> Table:
         """Each model's R² and error, 1 - R², from a full simulation, and its forecast's error."""
@@ -127,13 +139,13 @@ class Summary:
         return cautions
 
     def __str__(self) -> str:
-        _, heading, reason = self.verdict()
-        form = equation_lines(self.best, self.best.formulas) if self.constants() else []
+        equations, (_, heading, reason) = self.equations(), self.verdict()
+        form = equation_lines(self.best, self.best.formulas) if self.constants()[1:] else []
         sections = {
             "Data": self.reading(),
             "Verdict": [heading, reason],
             "Cautions": [f"- {caution}" for caution in self.cautions()],
-            "Equations": self.equations() + self.context(),
+            "Equations": equations and [*equations, self.time(), *start_lines(self.best)],
             "Constants": [*form, *_aligned(self.constants()), self.noise()],
             "Simulation of the data": _aligned(self.scores()),
             "Forecast of the last fifth, fitted without it": _aligned(self.forecasts()),
