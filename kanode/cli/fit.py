@@ -13,6 +13,7 @@ from kanode.cli.known import chosen_solver, constant_settings, held_starts, know
 from kanode.cli.options import Many, flag, items, printable, progress, text
 from kanode.errors import KanodeError
 from kanode.files import atomic_path
+lazy from kanode.data.fields import read_fields
 lazy from kanode.data.trajectory import Trajectory
 lazy from kanode.model.ode_model import ODEModel
 lazy from kanode.report import hold_out, write_report
@@ -24,7 +25,7 @@ lazy from kanode.symbolic.discovery import discover
 
 def fit(
     context: Context,
-    file: Annotated[Path, Argument(metavar="FILE", help="A table: CSV, other text or .xlsx.")],
+    file: Annotated[Path, Argument(metavar="FILE", help="A table: text or .xlsx. Or .npz.")],
     out: Annotated[Path, Option(metavar="DIR", help="Where to save the models and the report.")],
     overwrite: Annotated[bool, flag("--overwrite", "Replace earlier results in DIR.")] = False,
     time: Annotated[str | None, text("COL", "The column of times or dates.")] = None,
@@ -33,6 +34,8 @@ def fit(
     errors: Annotated[Many, text("A,B", "The columns of the states' errors, or none.")] = None,
     variables: Annotated[str | None, text("COL", "The column that names each row's state.")] = None,
     inputs: Annotated[Many, text("A,B", "The columns that drive the system.")] = None,
+    space: Annotated[Many, text("X,Y", "The columns of positions, for fields.")] = None,
+    boundary: Annotated[Many, text("KIND", "periodic, dirichlet or neumann; or two.")] = None,
     known: Annotated[Many, text("EQUATION", 'Such as "x = -k*x". Repeat for more.')] = None,
     guess: Annotated[Many, text("K=1,R=2", "First guesses for the constants.")] = None,
     bounds: Annotated[Many, text("K=0:5,R=0:", "Limits on the constants.")] = None,
@@ -78,17 +81,22 @@ def fit(
         raise KanodeError("--learn goes with --known.")
     if scheduler and not ensemble:
         raise KanodeError("--scheduler goes with --ensemble.")
-    runs = kanode.read_csv(
-        file,
-        states=items(states),
-        series=items(series),
-        inputs=items(inputs),
-        errors=[] if errors == ["none"] else items(errors),
-        variables=variables,
-        one_run=one_run,
-        time_unit=time_unit,
-        **options.layout(context),
-    )
+    columns: dict[str, Any] = {
+        "series": items(series),
+        "inputs": items(inputs),
+        "errors": [] if errors == ["none"] else items(errors),
+        "variables": variables,
+    }
+    table = {"states": items(states), "time_unit": time_unit, **options.layout(context)}
+    if space or file.suffix.lower() == ".npz":
+        if unfit := [name for name in (*columns, "ensemble") if context.params[name]]:
+            raise KanodeError(f"--{unfit[0]} does not go with fields.")
+        ends = items(boundary)
+        runs = read_fields(file, items(space), ends[0] if ends and not ends[1:] else ends, **table)
+    elif boundary:
+        raise KanodeError("--boundary goes with --space, or with an .npz file.")
+    else:
+        runs = kanode.read_csv(file, one_run=one_run, **columns, **table)
     settings = {
         "known": known_formulas(known, runs[0]),
         "constants": constant_settings(guess, bounds, fix, per_run),
@@ -109,7 +117,7 @@ def fit(
             summary = _fit_and_save(runs, settings, place)
             try:
                 _export(summary, place)
-                if not summary.best.findings.no_law:
+                if not summary.best.findings.no_law and not summary.best.grid:
                     _forecast(summary, settings)
                     if ensemble:
                         where: dict[str, Any] = {"jobs": jobs, "scheduler": scheduler}

@@ -28,6 +28,7 @@ from kanode.report.forecast import Forecast
 from kanode.report.names import in_order
 from kanode.report.simulation import simulate
 from kanode.report.summary import Summary
+lazy from kanode.report.fields import FieldPictures
 lazy from kanode.symbolic.ensemble import Ensemble
 
 LONGEST_NAME = 20  # A longer one would push a typeset equation off a phone's screen.
@@ -62,9 +63,11 @@ def write_report(
         remarks: Cautions to show beside the models' own.
         ensemble: The result of `kanode.fit_ensemble`, on the same data.
     """
-    if model.grid or model.complex_states:
-        raise KanodeError("A report is for real states, not for complex ones or fields on a grid.")
     runs = Reading(as_runs(data), getattr(data, "notes", []))
+    if model.grid and not runs[0].grid:
+        raise KanodeError("A report on fields needs data with a grid: Trajectory(..., grid=).")
+    if model.complex_states and not model.grid:
+        raise KanodeError("A report is for real states or fields, not for complex states.")
     summary = Summary(runs, model, law, forecast, list(remarks), ensemble)
 
     canvas = Canvas(summary.fitted_runs, model.hidden)
@@ -102,6 +105,9 @@ def write_report(
 def _drawings(summary: Summary, canvas: Canvas) -> Drawings:
     """What to draw, by the name of its gallery. None is drawn until it is called."""
     runs, models, best = canvas.runs, summary.models, summary.best
+    if runs[0].grid:
+        pictures = FieldPictures([*models.values()][-1], runs)
+        return {"fit": pictures.fit_panels, "residuals": pictures.residual_panels}
     forecast, ensemble = summary.forecast, summary.ensemble
     simulated = cache(lambda: {role: simulate(each, runs) for role, each in models.items()})
     drawings: Drawings = {
