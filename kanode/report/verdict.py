@@ -11,6 +11,7 @@ from kanode.model.ranges import range_of
 
 LEAST_R2 = 0.3  # Equations that explain less than this share of the data are no law of them.
 MOST_RANGES = 8
+NO_LAW = "No law was found"
 
 
 class Verdict(NamedTuple):
@@ -23,12 +24,13 @@ def judge(best: ODEModel, runs: list[Trajectory], is_doubted: bool, is_tested: b
     """`is_doubted` says that there are cautions, and `is_tested` that there was a forecast."""
     findings = best.findings
     if findings.no_law:
-        return Verdict("none", "No law was found.", findings.no_law)
+        reason = findings.no_law.removeprefix(f"{NO_LAW}: ")
+        return Verdict("none", f"{NO_LAW}.", reason[0].upper() + reason[1:])
     # A search has a test of its own, which a law passes even if chaos spoils its simulation.
     if findings.r2 is not None and not findings.r2 >= LEAST_R2 and not findings.front:
         score = f"has R² = {findings.r2:.2f}" if np.isfinite(findings.r2) else "fails"
         reason = f"The model does not describe the data: its simulation {score}."
-        return Verdict("none", "No law was found.", reason)
+        return Verdict("none", f"{NO_LAW}.", reason)
     where = _ranges(best, runs)
     if best.network is not None:
         doubt = "It is a network and not a formula, so it knows nothing of other conditions."
