@@ -72,7 +72,7 @@ def test_a_blow_up_is_reported_with_its_time():
         law.simulate([-1, -1], np.linspace(0, 100, 50))
 
 
-def test_stiff_kinetics_name_stiffness_and_a_remedy():
+def test_stiff_kinetics_are_fitted_or_name_their_stiffness():
     def robertson(t, u):
         slow, fast = 0.04 * u[0] - 1e4 * u[1] * u[2], 3e7 * u[1] ** 2
         return [-slow, slow - fast, fast]
@@ -80,18 +80,19 @@ def test_stiff_kinetics_name_stiffness_and_a_remedy():
     t = np.append(0, np.logspace(-3, 4, 30))
     run = Trajectory(t, solved(robertson, [1.0, 0, 0], t, "LSODA"), ["x", "y", "z"])
     known = {"x": "-a*x + b*y*z", "y": "a*x - b*y*z - c*y**2", "z": "c*y**2"}
-    model = ODEModel(known=known, constants={"a": 0.04, "b": 1e4, "c": 3e7})
-    with pytest.raises(kanode.SolveError, match="stiff.*shorter span"):
-        kanode.train(model, run, LevenbergMarquardt())
-    with pytest.raises(kanode.SolveError, match="stiff.*shorter span"):
-        model.simulate([1, 0, 0], [0, 1e7])
+    model = ODEModel(known=known, constants={"a": 0.05, "b": 1e4, "c": 3e7})
+    with pytest.raises(kanode.SolveError, match="stiff"):
+        kanode.loss(model, run, kanode.Solver(method="explicit"))
+    kanode.train(model, run, LevenbergMarquardt(epochs=30))
+    assert model.constants["a"] == pytest.approx(0.04, rel=0.01)
+    assert model.simulate([1, 0, 0], [0, 1e7])[-1].sum() == pytest.approx(1)
 
 
-def test_a_fine_grid_names_stiffness_and_a_remedy():
-    grid = kanode.Grid(0, 1, 250)
-    run = Trajectory(np.linspace(0, 5, 11), np.tile(np.sin(np.pi * grid.x) ** 2, (11, 1)))
-    with pytest.raises(kanode.SolveError, match="stiff.*coarser grid"):
-        kanode.train(ODEModel(KAN([1, 1]), known="0.2*u_xx", grid=grid), run, Adam())
+def test_a_fine_grid_is_solved_though_it_is_stiff():
+    grid, t = kanode.Grid(0, 1, 250), np.linspace(0, 5, 11)
+    wave = np.cos(2 * np.pi * grid.x)
+    run = Trajectory(t, 1 + np.outer(np.exp(-0.2 * (2 * np.pi) ** 2 * t), wave))
+    assert kanode.loss(ODEModel(known="0.2*u_xx", grid=grid), run) < 1e-9
 
 
 def test_a_learned_term_tames_unstable_known_physics():

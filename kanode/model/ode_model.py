@@ -260,7 +260,8 @@ class ODEModel(Field):
 
     def _repr_latex_(self) -> str | None:
         """Jupyter shows this typeset."""
-        return f"$${self.to_latex()}$$" if 0 < len(self.names) <= MOST_SEPARATE_RANGES else None
+        is_short = 0 < len(self.names) <= MOST_SEPARATE_RANGES
+        return typesetting.notebook_latex(self) if is_short else None
 
     def columns(self, run: Trajectory) -> tuple[Array, Array]:
         """A run's states and inputs in the model's order, with NaN for the hidden states."""

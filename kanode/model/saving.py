@@ -70,7 +70,8 @@ def _follows_from_settings(network: Any) -> bool:
         return False
 
     def form(each: nn.Module) -> list[Any]:
-        shapes = [(name, weight.shape) for name, weight in each.named_parameters()]
+        shapes: list[Any] = [(name, weight.shape) for name, weight in each.state_dict().items()]
+        shapes.append(len([*each.parameters()]))  # A layer that is used twice counts once.
         return shapes + [getattr(part, "basis", None) for part in each.modules()]
 
     try:

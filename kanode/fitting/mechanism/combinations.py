@@ -79,11 +79,11 @@ def _coefficients(profiles: Profiles, symbols: set[Expr]) -> Iterator[Expr]:
     task = profiles.solution.task
     best = dict(zip(task.shared, profiles.solution.unknowns.tolist(), strict=False))
     starts = dict(zip(task.states, task.starts(profiles.solution.unknowns)[0], strict=True))
-    values = {sympy.Symbol(name): x for name, x in best.items()}
+    values = {sympy.Symbol(name): sympy.Float(x) for name, x in best.items()}
     values = {symbol: x for symbol, x in values.items() if symbol not in symbols}
     for name in task.settings.names[task.measured :]:
         start = sympy.Symbol(f"{name}(0)")
-        values[sympy.Symbol(name)] = start if start in symbols else float(starts[name])
+        values[sympy.Symbol(name)] = start if start in symbols else sympy.Float(starts[name])
     for name in task.states[: task.measured]:
         rate = task.settings.known.get(name, sympy.Integer(0)).xreplace(values)
         by_term: dict[Expr, Expr] = {}

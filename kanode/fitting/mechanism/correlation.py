@@ -18,10 +18,8 @@ from kanode.fitting.thresholds.mechanism import VERDICT
 
 
 def is_correlated(solution: Solution) -> bool:
-    residuals = solution.residuals * solution.counted
-    earlier, later = solution.task.data.pairs(1)
-    echo = residuals[earlier] @ residuals[later] / solution.loss
-    return solution.noise.is_resolved and echo * np.sqrt(len(earlier)) > VERDICT.correlated
+    echo = solution.task.data.correlation(solution.residuals * solution.counted)
+    return solution.noise.is_resolved and echo * solution.counted.sum() ** 0.5 > VERDICT.correlated
 
 
 def widenings(solution: Solution, wanted: Array) -> Array:
@@ -31,7 +29,9 @@ def widenings(solution: Solution, wanted: Array) -> Array:
     table, free = _Table(solution), solution.box.free
     models = list(product(VERDICT.memories, VERDICT.white_parts))
     deviances, variances = np.array([table.judge(*model, free) for model in models]).T
-    plausible = np.flatnonzero(deviances <= deviances.min() + VERDICT.plausible_memory)
+    is_walk = np.array([memory == 1 for memory, _ in models])
+    margins = np.where(is_walk, VERDICT.plausible_walk, VERDICT.plausible_memory)
+    plausible = np.flatnonzero(deviances <= deviances.min() + margins)
 
     equations = table.equations(table.columns)
     influences = np.column_stack([table.influence(equations, index, free) for index in wanted])

@@ -6,10 +6,17 @@ import numpy as np
 
 from kanode.data.trajectory import Array
 from kanode.errors import SolveError
-from kanode.fitting.mechanism.descent import Descent, descend
+from kanode.fitting.mechanism.descent import Descent
 from kanode.fitting.mechanism.excerpt import carried_over, excerpt_of
 from kanode.fitting.mechanism.measurements import compressed
-from kanode.fitting.mechanism.search import Candidate, Search, withdraw_guidance
+from kanode.fitting.mechanism.pieces import best_for_pieces, lengthened
+from kanode.fitting.mechanism.search import (
+    Candidate,
+    Search,
+    is_chaotic,
+    price_of,
+    withdraw_guidance,
+)
 from kanode.fitting.mechanism.solution import (
     Solution,
     first_solution,
@@ -18,7 +25,7 @@ from kanode.fitting.mechanism.solution import (
     without_strays,
 )
 from kanode.fitting.mechanism.task import Freedom, Task
-from kanode.fitting.thresholds.mechanism import DESCENT, SEARCH, VERDICT
+from kanode.fitting.thresholds.mechanism import SEARCH, VERDICT
 
 
 def estimate(task: Task) -> tuple[Solution, list[Solution]]:
@@ -37,11 +44,16 @@ def estimate(task: Task) -> tuple[Solution, list[Solution]]:
             )
         except SolveError as error:
             failure = error
-    if search.guided and (not priced or priced[0][0].misfit):
-        with suppress(SolveError):
-            guided = carried_over(search.guided.unknowns, excerpt, chosen_runs, task)
-            if pieces := _in_pieces(task, guided, priced[0][0] if priced else None):
-                return without_strays(pieces), []
+    if not (priced and priced[0][0].is_convincing):
+        near = search.guided.unknowns if search.guided else None
+        if not search.has_hidden and not task.per_run:
+            near = best_for_pieces(excerpt)
+        if near is not None:
+            other = _through_pieces(task, carried_over(near, excerpt, chosen_runs, task))
+            if other and other.task.is_whole:
+                priced.append((other, price_of(task, other.unknowns, other.freedom)))
+            elif other:
+                return without_strays(other), []
     if not priced:
         raise SolveError(
             f"No values of the constants gave a solution. Give guesses, or bounds. {failure}"
@@ -56,9 +68,9 @@ def from_near(task: Task, unknowns: Array) -> Solution:
     with suppress(SolveError):
         near = _guided_to_free(task, unknowns, freedom)
         whole = settle(first_solution(task, near, freedom))
-    if whole is None or whole.misfit:
-        with suppress(SolveError):
-            whole = _in_pieces(task, unknowns, whole) or whole
+    if not (whole and whole.is_convincing) and (other := _through_pieces(task, unknowns)):
+        counted = task.counted(freedom)
+        whole = min(filter(None, [whole, other]), key=lambda each: each.deviance(counted))
     if whole is None:
         raise SolveError("The formula cannot be solved along the data.")
     return whole
@@ -95,19 +107,11 @@ def _guided_to_free(task: Task, unknowns: Array, freedom: Freedom) -> Array:
     return withdraw_guidance(task, score, box, guided).unknowns
 
 
-def _in_pieces(task: Task, unknowns: Array, whole: Solution | None) -> Solution | None:
-    """No single solve can follow a long chaotic run. Short ones, each from its own start, can."""
-    freedom, free = Freedom(signs=True), task.rough()
-    score = compressed(task.data, task.counted(freedom), False)
-    unknowns = descend(task.rough(1.0), score, task.box(freedom), unknowns, DESCENT.quick).unknowns
-    nudge = 0.1 / SEARCH.chaotic_growth
-    change = free.solved(unknowns * (1 + nudge)) - free.solved(unknowns)
-    if (abs(change) / task.data.sizes[task.data.states]).max() < SEARCH.chaotic_growth * nudge:
+def _through_pieces(task: Task, unknowns: Array) -> Solution | None:
+    """Long data take this slow way only if they are chaotic. Constants by run cannot take it."""
+    is_long = len(task.data.table) > SEARCH.rows
+    if task.per_run or is_long and not is_chaotic(task, unknowns):
         return None
-    if len(task.states) > len(task.settings.names):  # A run's own constant would change by piece.
-        return None
-    pieces = task.in_pieces(SEARCH.piece_windows * task.data.window)
-    starts = task.rough(1.0).paths(unknowns)[pieces.bounds[:-1]]
-    unknowns = _guided_to_free(pieces, np.append(unknowns[: len(task.shared)], starts), freedom)
-    solution = settle(first_solution(pieces, unknowns, freedom))
-    return solution if whole is None or not solution.misfit else None
+    with suppress(SolveError):
+        return lengthened(task, unknowns)
+    return None

@@ -106,7 +106,7 @@ def _fitted_model(
         seen=range_of(np.vstack([np.hstack(model.columns(run)) for run in runs])),
         hidden=tuple(settings.names[task.measured :]),
     )
-    if len(task.held) == len(runs):
+    if task.is_whole:
         paths = solution.problem.paths(solution.unknowns)[:, : task.measured]
         r2 = r_squared(runs, np.split(paths, data.bounds[1:-1]))
     else:
@@ -114,7 +114,7 @@ def _fitted_model(
     model.result = model.result.with_findings(r2=r2)
     cautions = misfit_caution(findings.misfit) + outlier_cautions(outliers, runs) + settings.doubts
     cautions += findings.cautions + cautions_for(model, "formula")
-    is_exact = not task.starts(solution.box.free)[task.opening, : task.measured].any()
+    is_exact = np.array_equal(starts[:, : task.measured], task.first_rows)
     notes = time_notes(runs) | {"exact_starts": is_exact}
     findings = replace(findings, r2=r2, outliers=outliers, cautions=cautions, notes=notes)
     model.result = replace(model.result, findings=findings)

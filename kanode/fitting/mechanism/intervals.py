@@ -46,18 +46,20 @@ class Profiles:
         self.visited = [solution.unknowns]
 
     def interval(self, index: int, widening: float, follow: bool) -> tuple[float, float]:
-        """For one unknown. Without `follow`, the loss is taken to be a parabola."""
+        """For one unknown, with both arms widened. Without `follow`, the loss is a parabola."""
         value, low, high = self.solution.unknowns[index], self.box.low[index], self.box.high[index]
-        half = widening * self.critical * math.sqrt(self.variances[index])
+        half = self.critical * math.sqrt(self.variances[index])
         inflation = self.variances[index] * self.solution.equations.curvature[index]
         if not (inflation < VERDICT.flat and half < math.inf):
             return float(low), float(high)
-        if not follow or half <= VERDICT.linear * abs(value):
-            return float(max(low, value - half)), float(min(high, value + half))
-        rise = (widening * self.critical) ** 2
-        return self._end(index, -half, low, rise), self._end(index, half, high, rise)
+        ends = np.array([value - half, value + half])
+        if follow and half > VERDICT.linear * abs(value):
+            ends = np.array([self._end(index, -half, low), self._end(index, half, high)])
+        if widening > 1:
+            ends = value + widening * (ends - value)
+        return float(max(low, ends[0])), float(min(high, ends[1]))
 
-    def _end(self, index: int, expected: float, bound: float, rise: float) -> float:
+    def _end(self, index: int, expected: float, bound: float) -> float:
         solution, knee, side = self.solution, self.knees[index], math.copysign(1, expected)
         value, places = solution.unknowns[index], np.arcsinh(solution.unknowns / self.knees)
         unit = np.arange(len(places)) == index
@@ -73,7 +75,7 @@ class Profiles:
             if inside.distance >= furthest:
                 return float(bound)
             distance = min(distance, furthest)
-            point = self._point(index, inside, heading, distance, rise)
+            point = self._point(index, inside, heading, distance)
             if abs(point.height - 1) < VERDICT.profile_accuracy:
                 distance /= point.height
                 break
@@ -87,10 +89,8 @@ class Profiles:
                 break
         return float(knee * math.sinh(places[index] + side * min(distance, room)))
 
-    def _point(
-        self, index: int, last: Point, heading: Array, distance: float, rise: float
-    ) -> Point:
-        solution, problem = self.solution, self.solution.problem
+    def _point(self, index: int, last: Point, heading: Array, distance: float) -> Point:
+        solution, problem, rise = self.solution, self.solution.problem, self.critical**2
         places = last.places + (distance - last.distance) * heading.clip(-4, 4)
         unknowns = self.box.clip(self.knees * np.sinh(places.clip(-300, 300)))
         small = VERDICT.profile_accuracy * rise

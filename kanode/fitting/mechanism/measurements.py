@@ -20,7 +20,7 @@ class Measurements:
         table: By row and measured state, with NaN in the gaps.
         bounds: The first row of each run, and then the number of rows.
         rows, states, runs, values, sigma: Where each value stands, and its error if that is given.
-        sizes, spreads: For each state, its largest size and its standard deviation.
+        sizes, centres, spreads: For each state, its largest size, mean and standard deviation.
     """
 
     def __init__(self, runs: list[Trajectory]) -> None:
@@ -32,7 +32,7 @@ class Measurements:
         self.values = self.table[self.rows, self.states]
         errors = [run.y * np.nan if run.sigma is None else run.sigma for run in runs]
         self.sigma = np.vstack(errors)[self.rows, self.states]
-        self.spreads = centre_and_spread(self.table)[1]
+        self.centres, self.spreads = centre_and_spread(self.table)
         self.sizes = np.fmax(np.fmax.reduce(abs(self.table)), self.spreads)
 
     def __len__(self) -> int:
@@ -53,6 +53,11 @@ class Measurements:
         earlier, later = self.in_series_order[:-lag], self.in_series_order[lag:]
         is_pair = self.series[earlier] == self.series[later]
         return earlier[is_pair], later[is_pair]
+
+    def correlation(self, residuals: Array) -> float:
+        """Between each of these and the next in its series."""
+        earlier, later = self.pairs(1)
+        return float(residuals[earlier] @ residuals[later] / (residuals @ residuals or 1))
 
     @cached_property
     def window(self) -> int:

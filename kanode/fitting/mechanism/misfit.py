@@ -5,7 +5,7 @@ from scipy.special import betainc, chdtrc
 
 from kanode.data.trajectory import Array
 from kanode.fitting.mechanism.measurements import Measurements
-from kanode.fitting.thresholds.mechanism import VERDICT
+from kanode.fitting.thresholds.mechanism import SEARCH, VERDICT
 
 # For white noise, the mean square of the second differences is 6 times that of the values, and
 # it is never more than 16 times. That share of 16 is close to a beta variable whose two
@@ -36,6 +36,15 @@ def misfit_of(data: Measurements, residuals: Array, counted: Array) -> float | N
             noise = min(np.median(abs(these)) / MEDIAN_OF_NORMAL or np.inf, these.std() or np.inf)
             ratios.append(max(VERDICT.misfit, np.sqrt(6 * power) / noise))
     return float(max(ratios)) if ratios else None
+
+
+def is_close(
+    data: Measurements, solved: Array, counted: Array, share: float = SEARCH.convincing
+) -> bool:
+    """Whether the typical error is below this share of the spread, or of a peak's height."""
+    heights = abs(data.values - data.centres[data.states])
+    errors = (solved - data.values) / np.maximum(heights, data.spreads[data.states])
+    return bool(np.mean(errors[counted] ** 2) < share**2)
 
 
 def exceeds_given_errors(squares: float, degrees: int) -> bool:

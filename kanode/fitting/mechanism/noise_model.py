@@ -76,11 +76,20 @@ def likeliest_noise(
     if len(forms) > 1 and not is_resolved:
         forms = [Form(by_state=True)]
     some = telling[:: 1 + len(telling) // VERDICT.noise_values]
-    form = forms[np.argmin(_deviances(forms, data, solved, squares, some)[0])]
-    deviances, amounts = _deviances([form], data, solved, squares, telling)
-    variances = amounts[0, data.states] * _shapes([form], data, solved, slice(None))[0]
-    sizes[~is_given] = np.sqrt(variances[~is_given])
-    return Noise(form, amounts[0], sizes, float(deviance + deviances[0]), is_resolved)
+    deviances, prices, amounts = _deviances(forms, data, solved, squares, some)
+    # Errors that repeat each other, as a wrong form's do, are less evidence for any noise model.
+    best = np.argmin(deviances + prices)
+    residuals = counted * (solved - data.values) / _sizes(forms[best], amounts[best], data, solved)
+    echo = max(0.0, data.correlation(residuals))
+    form = forms[np.argmin(deviances * (1 - echo) / (1 + echo) + prices)]
+
+    [own], [price], [amounts] = _deviances([form], data, solved, squares, telling)
+    sizes = np.where(is_given, sizes, _sizes(form, amounts, data, solved))
+    return Noise(form, amounts, sizes, float(deviance + own + price), is_resolved)
+
+
+def _sizes(form: Form, amounts: Array, data: Measurements, solved: Array) -> Array:
+    return np.sqrt(amounts[data.states] * _shapes([form], data, solved, slice(None))[0])
 
 
 def _shapes(forms: list[Form], data: Measurements, solved: Array, part: Array | slice) -> Array:
@@ -94,8 +103,8 @@ def _shapes(forms: list[Form], data: Measurements, solved: Array, part: Array | 
 
 def _deviances(
     forms: list[Form], data: Measurements, solved: Array, squares: Array, part: Array
-) -> tuple[Array, Array]:
-    """By form: the deviance with its price, and each state's amount."""
+) -> tuple[Array, Array, Array]:
+    """By form: the deviance, the price of its parameters, and each state's amount."""
     powers, _, by_state = np.array(forms).T
     shapes, states = _shapes(forms, data, solved, part), data.states[part]
     counts, ratios = np.bincount(states, minlength=len(data.sizes)), squares[part] / shapes
@@ -109,7 +118,7 @@ def _deviances(
     fit = np.log(shapes * amounts[:, states]) + ratios / amounts[:, states]
     parameters = (powers > 0) + by_state * (np.count_nonzero(counts) - 1)
     evidence = VERDICT.noise_evidence * (parameters > 0)
-    return fit.sum(axis=1) + parameters * np.log(len(part)) + evidence, amounts
+    return fit.sum(axis=1), parameters * np.log(len(part)) + evidence, amounts
 
 
 def describe_noise(noise: Noise, data: Measurements, names: list[str]) -> str:

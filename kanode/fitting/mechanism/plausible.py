@@ -19,7 +19,7 @@ from kanode.fitting.survey import centre_and_spread
 from kanode.fitting.thresholds.mechanism import SEARCH
 
 # How much each kind of equation counts when they disagree.
-FIRM, BALANCE, HIDDEN, FALLBACK = 100.0, 1.0, 0.1, 0.01
+FIRM, THRESHOLD, BALANCE, HIDDEN, FALLBACK = 1e4, 100.0, 1.0, 0.1, 0.01
 
 
 class Equation(NamedTuple):
@@ -39,7 +39,6 @@ class Sizes:
 
     Args:
         columns: The values of each measured state, each input and the time.
-        anchors: Sizes that are known or guessed.
     """
 
     def __init__(
@@ -80,8 +79,11 @@ class Sizes:
                 pace = self.paces[self.measured.index(state) if state in self.measured else -1]
                 right[row] += pace.sample(count, rng)
         right -= forms[:, len(self.unknown) :] @ np.array(known)
-        logarithms = np.linalg.lstsq(weights * forms[:, : len(self.unknown)], weights * right)[0]
-        return np.exp(logarithms.T.clip(-300, 300))
+        # The equations can conflict: a large pool hardly changes, and a fast state's terms cancel.
+        weights = weights * 10 ** (SEARCH.conflict * rng.random(right.shape) * (weights == BALANCE))
+        matrices = weights.T[..., None] * forms[:, : len(self.unknown)]
+        logarithms = np.matvec(np.linalg.pinv(matrices), (weights * right).T)
+        return np.exp(logarithms.clip(-300, 300))
 
     def _write_equations(self) -> None:
         for state, formula in self.formulas.items():
@@ -142,7 +144,7 @@ class Sizes:
             known = [form for form, wanted in zip(forms, is_known, strict=True) if wanted]
             size = max(known, key=lambda form: form @ self.usual)
         if offset := self._offset_from(parts):  # A threshold lies within the data's range.
-            self.equations.append(Equation(forms[0] - forms[1], FIRM * FALLBACK * 10, 0))
+            self.equations.append(Equation(forms[0] - forms[1], THRESHOLD, 0))
             return size - self.unit[offset] + self.unit[offset,]
         self.equations += [Equation(form - size) for form in forms]
         return size

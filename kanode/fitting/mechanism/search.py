@@ -10,7 +10,7 @@ from kanode.data.trajectory import Array
 from kanode.errors import SolveError
 from kanode.fitting.mechanism.descent import Box, Descent, descend
 from kanode.fitting.mechanism.measurements import Residuals, compressed
-from kanode.fitting.mechanism.misfit import misfit_of
+from kanode.fitting.mechanism.misfit import is_close, misfit_of
 from kanode.fitting.mechanism.noise_model import Noise, likeliest_noise, resolution_of
 from kanode.fitting.mechanism.problem import Problem
 from kanode.fitting.mechanism.task import Freedom, Task
@@ -22,7 +22,7 @@ class Candidate(NamedTuple):
     freedom: Freedom
     price: float  # The deviance that it must gain, for the presumptions that it gives up.
     deviance: float  # With that price.
-    fits: bool  # Whether its residuals look like noise.
+    fits: bool  # Whether its residuals are small, and look like noise.
 
 
 class Search:
@@ -54,7 +54,7 @@ class Search:
         for number in range(effort * (SEARCH.most_attempts + 4 * count)):
             self._attempt(number, is_stuck=number >= fewest and not self._best_fits())
             agreeing = SEARCH.agreeing if self._best_fits() else SEARCH.agreeing_on_misfit
-            if number >= fewest and self._agreeing() >= effort * agreeing:
+            if number >= fewest and (self._agreeing() >= effort * agreeing or self._is_lost()):
                 break
         if self.candidates and self.has_hidden:
             self._try_swaps(self._best())
@@ -120,8 +120,8 @@ class Search:
             other = self._reweighted(*self._judged(before, released))
             moves = abs(other.unknowns - before) > VERDICT.nearby * abs(before)
             if not (moves & (before != 0))[:count].any():
-                saving = other.price - candidate.price
-                other = other._replace(price=candidate.price, deviance=other.deviance - saving)
+                saving = other.price - candidate.price - VERDICT.worth_crossing
+                other = other._replace(price=other.price - saving, deviance=other.deviance - saving)
             self.candidates.append(other)
             return min(candidate, other, key=lambda each: each.deviance)
         return candidate
@@ -145,6 +145,7 @@ class Search:
         noise = likeliest_noise(data, solved, self.counted, self.resolution, task.settings.noise)
         residuals = (solved - data.values) / noise.sizes
         fits = not noise.is_resolved or misfit_of(data, residuals, self.counted) is None
+        fits = fits and is_close(data, solved, self.counted)
         price = price_of(task, unknowns, freedom)
         return Candidate(unknowns, freedom, price, noise.deviance + price, fits), noise
 
@@ -169,6 +170,18 @@ class Search:
         least = self._best().deviance if self.candidates else -np.inf
         return sum(each.deviance < least + SEARCH.same for each in self.reached)
 
+    def _is_lost(self) -> bool:
+        """Whether guided fits agree on a chaotic run, which no free solve can follow."""
+        if self._best_fits() or not self.guided:
+            return False
+        count, best = len(self.task.shared), self.guided.unknowns
+        alike = [
+            first
+            for (_, is_guided, _), first, _ in self._seen
+            if is_guided and not self._differ(first.unknowns[:count], best[:count])
+        ]
+        return len(alike) >= SEARCH.agreeing and is_chaotic(self.task, best)
+
     def _differ(self, one: Array, other: Array) -> bool:
         return bool((abs(one - other) > SEARCH.distinct * abs(other)).any())
 
@@ -189,6 +202,15 @@ def price_of(task: Task, unknowns: Array, freedom: Freedom) -> float:
     return (
         VERDICT.clearly_better * (int(flipped.any()) + freedom.starts) + VERDICT.per_start * freed
     )
+
+
+def is_chaotic(task: Task, unknowns: Array) -> bool:
+    """Whether a small relative change grows far more than growth or a drift of phase explains."""
+    nudge, free = 0.1 / SEARCH.chaotic_growth, task.rough()
+    with suppress(SolveError):
+        change = abs(free.solved(unknowns * (1 + nudge)) - free.solved(unknowns))
+        return (change / task.data.sizes[task.data.states]).max() > SEARCH.chaotic_growth * nudge
+    return False
 
 
 def withdraw_guidance(task: Task, score: Residuals, box: Box, guided: Descent) -> Descent:

@@ -8,10 +8,10 @@ import numpy as np
 from scipy.special import ndtri, stdtrit
 
 from kanode.data.trajectory import Array
-from kanode.errors import SolveError
+from kanode.errors import OutOfSteps, SolveError
 from kanode.fitting.mechanism.descent import Box, descend
 from kanode.fitting.mechanism.measurements import Weighted
-from kanode.fitting.mechanism.misfit import exceeds_given_errors, misfit_of
+from kanode.fitting.mechanism.misfit import exceeds_given_errors, is_close, misfit_of
 from kanode.fitting.mechanism.noise_model import Noise, likeliest_noise, resolution_of
 from kanode.fitting.mechanism.normal_equations import NormalEquations, stretches
 from kanode.fitting.mechanism.problem import Problem
@@ -96,12 +96,15 @@ class Solution:
     def misfit(self) -> float | None:
         """How many times the noise the residuals are, if the form does not fit."""
         data = self.task.data
-        errors = (self.solved - data.values) / data.spreads[data.states]
-        if np.mean(errors[self.counted] ** 2) < VERDICT.negligible**2:
+        if is_close(data, self.solved, self.counted, VERDICT.negligible):
             return None
         if self.noise.form is None and VERDICT.misfit**2 < self.variance < np.inf:
             return float(np.sqrt(self.variance))
         return misfit_of(data, self.residuals, self.counted)
+
+    @property
+    def is_convincing(self) -> bool:
+        return not self.misfit and is_close(self.task.data, self.solved, self.counted)
 
     def deviance(self, counted: Array) -> float:
         """On these values, for comparing fits that count different ones."""
@@ -155,7 +158,7 @@ def with_starts_freed(solution: Solution) -> Solution:
 
 def with_values_restored(solution: Solution, task: Task) -> Solution | None:
     """The solution to data that still have their spikes, if the mechanism explains those."""
-    if len(solution.task.held) != len(task.held):
+    if not solution.task.is_whole:
         return None
     with suppress(SolveError):
         restored = settle(first_solution(task, solution.unknowns, solution.freedom))
@@ -169,7 +172,7 @@ def with_values_restored(solution: Solution, task: Task) -> Solution | None:
 
 def refuse_if_limited(solution: Solution) -> None:
     """A fit that stopped only because the solver gave up is the solver's answer, not the data's."""
-    if solution.obstacle is None or "out of steps" not in str(solution.obstacle):
+    if not isinstance(solution.obstacle, OutOfSteps):
         return
     gradient, box, unknowns = solution.equations.gradient, solution.box, solution.unknowns
     free = (box.low < unknowns) & (unknowns < box.high)

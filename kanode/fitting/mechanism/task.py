@@ -162,6 +162,15 @@ class Task:
         return task
 
     @property
+    def is_whole(self) -> bool:
+        """Whether each run is one solve."""
+        return len(self.held) == len(self.runs)
+
+    @property
+    def per_run(self) -> list[str]:
+        return self.states[len(self.settings.names) :]
+
+    @property
     def opening(self) -> Array:
         """For each run, the solve that it begins with."""
         return self.bounds.searchsorted(self.data.bounds[:-1])
@@ -205,7 +214,7 @@ class Task:
         held = np.full((len(self.runs), len(self.states)), np.nan)
         held[:, : len(settings.names)] = settings.held
         if settings.exact_starts:
-            held[:, : self.measured] = _or(held[:, : self.measured], self._first_rows)
+            held[:, : self.measured] = _or(held[:, : self.measured], self.first_rows)
         used = symbols_in(settings.known.values())
         for column, name in enumerate(settings.names[self.measured :], self.measured):
             if name not in used:  # A running total: no measurement can tell its start.
@@ -215,7 +224,7 @@ class Task:
 
     def _prepared_starts(self) -> Array:
         """Beside an exact zero, the round values; and a state that was recorded only at first."""
-        prepared, first, data = np.full(self.held.shape, np.nan), self._first_rows, self.data
+        prepared, first, data = np.full(self.held.shape, np.nan), self.first_rows, self.data
         if self.settings.exact_starts is None:
             digits = VERDICT.round_digits
             is_round = np.vectorize(lambda x: float(f"{x:.{digits}g}") == x)(first)
@@ -226,7 +235,7 @@ class Task:
         return np.where(np.isnan(self.held), prepared, np.nan)
 
     @property
-    def _first_rows(self) -> Array:
+    def first_rows(self) -> Array:
         return self.data.table[self.data.bounds[:-1]]
 
 

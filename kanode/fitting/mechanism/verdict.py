@@ -47,7 +47,6 @@ def findings_of(solution: Solution, rivals: list[Solution]) -> Findings:
         )
         for index, label in labels.items()
     }
-    per_run = task.states[len(task.settings.names) :]
     fixed = [name for name in task.shared if task.given[name].fixed]
     starts = task.starts(solution.unknowns)[task.opening]
     hidden_starts = {
@@ -85,7 +84,7 @@ def findings_of(solution: Solution, rivals: list[Solution]) -> Findings:
         combinations=combinations,
         fixed=fixed,
         at_bound=at_bound,
-        per_run={name: starts[:, task.states.index(name)].tolist() for name in per_run},
+        per_run={name: starts[:, task.states.index(name)].tolist() for name in task.per_run},
         cautions=[
             *_on_the_solve(solution),
             *_on_loose([name for name in loose if name not in at_bound], combinations),
@@ -142,7 +141,7 @@ def _differ(one: float, other: float) -> bool:
 
 
 def _on_the_solve(solution: Solution) -> list[str]:
-    if len(solution.task.held) == len(solution.task.runs):
+    if solution.task.is_whole:
         return []
     return [
         "The solution is chaotic, so the constants were fitted to short pieces of the data, each "

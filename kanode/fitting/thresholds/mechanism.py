@@ -59,7 +59,7 @@ class SearchThresholds:
     weakening: float = 4.0
     """Guidance is withdrawn by this factor at a time,"""
     let_go: float = 4.0
-    """and altogether once a free solve's loss is within this factor of the guided one."""
+    """and altogether once a free solve's loss is within this factor. So too for longer pieces."""
     decades_range: float = 30.0
     """A state whose values span this factor is also matched in logarithms."""
     draws: int = 8
@@ -70,12 +70,16 @@ class SearchThresholds:
     """In decades: how far the terms of a sum, or of a rate, are drawn from balance."""
     hidden_scatter: float = 0.7
     """In decades: how far a hidden state is drawn from the size of a measured one."""
+    conflict: float = 1.5
+    """In decades: how unequal their weights are drawn, so conflicts are settled in many ways."""
     exponents: tuple[float, float] = (0.7, 6.0)
     """The range that an unknown exponent is drawn from."""
     fewest_attempts: int = 4
     """Plus one for each constant: a first good fit need not be the best one."""
     most_attempts: int = 40
     """Plus four for each constant: the effort spent on a form that never fits."""
+    convincing: float = 0.2
+    """Residuals above this share of the spread may look like noise, and yet be missed signal."""
     agreeing: int = 2
     """A fit down to the noise is believed once this many attempts reach it,"""
     agreeing_on_misfit: int = 8
@@ -94,8 +98,12 @@ class SearchThresholds:
     """Two fits are distinct if some constant differs by this share."""
     chaotic_growth: float = 1e3
     """A run that magnifies a relative error this much is fitted in pieces, if whole solves fail."""
-    piece_windows: int = 8
-    """The length of those pieces: a few turns of the attractor."""
+    piece_windows: int = 2
+    """The first pieces are this many windows long: too short to lose their way,"""
+    shortest_piece: int = 3
+    """and have at least this many rows, since one goes to fix the start."""
+    close_enough: float = 1e-2
+    """Longer pieces have not lost their way while errors stay below this share of the spread."""
 
 
 @dataclass(frozen=True)
@@ -109,6 +117,8 @@ class VerdictThresholds:
     """Another fit within this deviance is not ruled out."""
     nearby: float = 0.5
     """A constant may cross zero unchallenged if no other moves by more than this share."""
+    worth_crossing: float = 0.01
+    """And if it gains this deviance, so that rounding on a flat ridge never flips a sign."""
     round_digits: int = 4
     """A first value with no more digits than this may have been prepared, not measured."""
     solver: Solver = Solver(rtol=1e-9, atol=1e-12, max_steps=50_000)  # noqa: RUF009
@@ -155,6 +165,8 @@ class VerdictThresholds:
     """And the variances of independent noise on top, in units of a step's."""
     plausible_memory: float = 1.0
     """Of the correlations within this deviance of the best, the most harmful is assumed."""
+    plausible_walk: float = 5.0
+    """A random walk is assumed within this one. A fit absorbs so much of it that it hides well."""
     correlation_numbers: int = 2_000_000
     """A larger Jacobian is thinned for that, which errs towards wider intervals."""
     flat: float = 1e10
