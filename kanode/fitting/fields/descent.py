@@ -27,22 +27,34 @@ def descend(
         return forecaster.errors(parts, law.starts, parts, ceiling)
 
     errors, damping = errors_of(law, np.inf), FIELDS.first_damping
+    stretch = 1.0
     for _ in range(FIELDS.descent_steps):
         hope = _step(problem, law, errors, FIELDS.ridge) @ errors.overlap
-        if hope < enough + FIELDS.small_gain * max(0, errors.squares - forecaster.noise_squares):
+        enough_now = enough + FIELDS.small_gain * max(0, errors.squares - forecaster.noise_squares)
+        if hope < enough_now:
             break
         if errors.squares - FIELDS.hope * hope > rival or forecaster.effort.spent > budget:
             break
-        step = _step(problem, law, errors, damping)
+        step = stretch * _step(problem, law, errors, damping)
         constants, starts = np.split(
             np.append(law.constants, law.starts) + step, [len(law.constants)]
         )
         constants[: problem.known.size] = np.clip(constants[: problem.known.size], *problem.bounds)
         try:
-            errors = errors_of(trial := Law(law.terms, constants, starts), errors.squares)
-            law, damping = trial, damping / FIELDS.damping_change
+            after = errors_of(trial := Law(law.terms, constants, starts), errors.squares)
         except SolveError:
-            damping = max(damping * FIELDS.damping_change, FIELDS.damping_after_failure)
+            if stretch == 1 and hope < FIELDS.hope * enough_now:
+                break  # Only the solver's error is in the way.
+            if stretch == 1:
+                damping = max(damping * FIELDS.damping_change, FIELDS.damping_after_failure)
+            stretch = 1.0
+            continue
+        # Waves that are out of place make Gauss-Newton steps far too short. A parabola through
+        # the old slope and the new squares says by how much.
+        straightness = (errors.squares - after.squares) / (2 * step @ errors.overlap)
+        stretch /= max(2 * (1 - straightness), 1 / FIELDS.most_stretch)
+        stretch = stretch if stretch > FIELDS.least_stretch else 1.0
+        law, errors, damping = trial, after, damping / FIELDS.damping_change
     return law._replace(squares=errors.squares, gram=errors.gram)
 
 

@@ -1,11 +1,14 @@
 """From snapshots to a law: a rough search from many guesses, and then a fine one."""
 
+from collections.abc import Iterator
+from itertools import product
+
 import numpy as np
 
 from kanode.fitting.fields.forecast import Forecaster
 from kanode.fitting.fields.modes import Modes
 from kanode.fitting.fields.problem import Law, Problem
-from kanode.fitting.fields.regression import regressed
+from kanode.fitting.fields.regression import balanced, regressed
 from kanode.fitting.fields.search import Search
 from kanode.fitting.fields.snapshots import Snapshots
 from kanode.fitting.fields.stepper import Effort
@@ -38,26 +41,23 @@ class Discovery:
         search = Search(
             problem,
             Forecaster(self.data, modes, False, self.exact_starts, self.effort),
-            FIELDS.rough_care,
+            False,
             budget,
         )
         guesses = _plausible(problem, [*regressed(problem, search.forecaster)])
         search.start_from(guesses, FIELDS.first_guesses)
-        if not search.laws or problem.known.size and search.misfit > FIELDS.found_misfit:
+        if problem.known.size and not search.has_found or not search.laws:
             search.refit(Law((), problem.guesses))
-        if search.laws and self.data.is_noisy:
-            leaders = sorted(search.laws.values(), key=search.score)
-            search.tune(leaders[0])
-            for law in leaders:
-                search.refit(law)
-        search.improve()
-        if search.misfit > FIELDS.found_misfit:
-            faster = [_faster(problem, law, factor) for law in guesses for factor in FIELDS.speeds]
-            search.start_from(faster, FIELDS.more_guesses)
-            search.improve()
-        for breadth in range(2, FIELDS.breadth + 1):
-            if search.misfit > FIELDS.found_misfit:
+        if not search.has_found:
+            search.start_from(_faster(problem, [*search.laws.values()]), FIELDS.first_guesses)
+        if not search.has_found:
+            search.start_from(balanced(problem, search.forecaster), FIELDS.more_guesses)
+        for breadth in range(1, FIELDS.breadth + 1):
+            if not search.has_found:
                 search.improve(breadth)
+        if search.misfit < FIELDS.hopeless_misfit and self.data.is_noisy:
+            search.tune()
+        search.improve()
         return search
 
     def refine(self, search: Search, budget: float) -> Search:
@@ -88,9 +88,7 @@ class Discovery:
             search.set_price(law)
         search.refit(law, rival=np.inf)
         if search.laws and data.is_noisy:
-            law = search.best
-            search.tune(law)
-            search.refit(law, rival=np.inf)
+            search.tune()
         search.improve()
         return search
 
@@ -116,15 +114,18 @@ class Discovery:
     def _fine(self, data: Snapshots, order: int, drift: float) -> Search:
         modes = Modes(data.grid, data.modes_needed(FIELDS.fine_share), order)
         has_gaps = any(not run.weights[0].all() for run in data.series)
-        is_free = len(modes.shape) == 1 and (has_gaps or data.is_noisy and not self.exact_starts)
+        is_remembered = data.is_noisy and not self.exact_starts and drift < FIELDS.forgetful_drift
+        is_free = len(modes.shape) == 1 and (has_gaps or is_remembered)
         forecaster = Forecaster(data, modes, is_free, self.exact_starts, self.effort)
         forecaster.drift = drift
-        return Search(self.problem, forecaster, FIELDS.fine_care, self.limit)
+        return Search(self.problem, forecaster, True, self.limit)
 
 
-def _faster(problem: Problem, law: Law, factor: float) -> Law:
-    known, own = np.split(law.constants * factor, [problem.known.size])
-    return law._replace(constants=np.append(np.clip(known, *problem.bounds), own))
+def _faster(problem: Problem, laws: list[Law]) -> Iterator[Law]:
+    for law, speed in product(laws, FIELDS.speeds):
+        known, own = np.split(law.constants * speed, [problem.known.size])
+        if law.constants.size:
+            yield Law(law.terms, np.append(np.clip(known, *problem.bounds), own))
 
 
 def _plausible(problem: Problem, laws: list[Law]) -> list[Law]:

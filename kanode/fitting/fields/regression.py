@@ -4,6 +4,8 @@ This weak form is close where snapshots are dense, and only points the way where
 """
 
 from collections.abc import Iterator
+from itertools import combinations
+from operator import itemgetter
 
 import numpy as np
 
@@ -29,6 +31,43 @@ def regressed(problem: Problem, forecaster: Forecaster) -> Iterator[Law]:
                 np.log(each.squares + 1e-300) + FIELDS.excess_price * problem.cost(each.terms)
             ),
         )
+
+
+def balanced(problem: Problem, forecaster: Forecaster) -> Iterator[Law]:
+    """Laws of one field whose terms nearly cancel in every snapshot, at several speeds.
+
+    Where a pattern has settled its rate is far smaller than its terms, so their ratios show even
+    in snapshots that are too far apart to show the rate.
+    """
+    plain = [i for i, term in enumerate(problem.terms) if term.cost <= 1 + FIELDS.factor_cost]
+    if len(problem.variables.names) > 1 or problem.known.formulas:
+        return
+    modes, runs = forecaster.modes, forecaster.data.series
+    parts = problem.parts(Law(tuple(plain), np.zeros(len(plain))))
+    gram, pace = np.zeros((len(plain),) * 2), 0.0
+    for run in runs:
+        heights = forecaster.smoothed(run.values)
+        for row in np.flatnonzero(np.diff(run.t)):
+            rates = LocalValues(modes, heights[row + 1], run.t[row + 1]).rates(
+                [], parts, 1 + len(plain)
+            )
+            terms = modes.from_rates(rates[1:]).reshape(len(plain), -1)
+            gram += terms @ terms.T
+            pace += (
+                np.sum((heights[row + 1] - heights[row]) ** 2) / (run.t[row + 1] - run.t[row]) ** 2
+            )
+    lengths, found = np.sqrt(gram.diagonal()), []
+    for size in FIELDS.balance_sizes:
+        for chosen in map(list, combinations(np.flatnonzero(lengths), size)):
+            values, vectors = np.linalg.eigh(
+                (gram / np.outer(lengths, lengths))[np.ix_(chosen, chosen)]
+            )
+            left = max(values[0], FIELDS.least_gain)
+            constants = vectors[:, 0] / lengths[chosen] * np.sqrt(pace / left)
+            found.append((np.log(left) + FIELDS.balance_price * size, chosen, constants))
+    for _, chosen, constants in sorted(found, key=itemgetter(0))[: FIELDS.more_guesses]:
+        for speed in FIELDS.balance_speeds:
+            yield Law(tuple(plain[i] for i in chosen), constants * speed)
 
 
 def _weak_errors(parts: list[Part], forecaster: Forecaster) -> Errors:

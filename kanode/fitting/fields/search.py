@@ -19,7 +19,7 @@ class Search:
     law, a coarse grid, or noise that chaos has magnified.
 
     Args:
-        care: The solver's error, as a share of the least that could decide a term.
+        is_fine: Whether to solve closely, and be strict with terms. A rough search is neither.
         budget: The effort at which no new law is tried.
 
     Attributes:
@@ -28,9 +28,13 @@ class Search:
     """
 
     def __init__(
-        self, problem: Problem, forecaster: Forecaster, care: float, budget: float
+        self, problem: Problem, forecaster: Forecaster, is_fine: bool, budget: float
     ) -> None:
         self.price: float
+        care = FIELDS.fine_care if is_fine else FIELDS.rough_care
+        self.excess_price = FIELDS.excess_price
+        if is_fine:
+            self.excess_price = max(self.excess_price, FIELDS.few_rows / forecaster.data.times)
         self.problem, self.forecaster, self.care, self.budget = problem, forecaster, care, budget
         self.laws: dict[tuple[int, ...], Law] = {}
         self.deadline = budget + FIELDS.overtime * max(0, budget - forecaster.effort.spent)
@@ -49,6 +53,11 @@ class Search:
     def is_exact(self) -> bool:
         """Whether the best law leaves neither an excess nor any noise."""
         return bool(self.laws) and self.best.squares < FIELDS.exact_misfit**2 * self.change
+
+    @property
+    def has_found(self) -> bool:
+        """Whether the best law is near enough that more guesses are not needed."""
+        return self.misfit < FIELDS.found_misfit
 
     @property
     def has_time(self) -> bool:
@@ -84,7 +93,7 @@ class Search:
         )
         # A law that is nearly exact gets no small terms to patch the errors of the grid.
         patch = min(FIELDS.patch_price * excess, FIELDS.patch_gain * self.change)
-        return chance + max(FIELDS.excess_price * excess, patch) + FIELDS.least_gain * self.change
+        return chance + max(self.excess_price * excess, patch) + FIELDS.least_gain * self.change
 
     def tried(self, law: Law, ceiling: float = np.inf, problem: Problem | None = None) -> Law:
         """The law with its squares, which are infinite if it cannot be solved."""
@@ -97,9 +106,10 @@ class Search:
             return law._replace(squares=np.inf)
         return law._replace(squares=errors.squares)
 
-    def tune(self, law: Law) -> None:
-        """Nudge as strongly as suits this law best. Laws that were fitted before are forgotten."""
-        forecaster, best, drift = self.forecaster, law._replace(squares=np.inf), FIELDS.drifts[0]
+    def tune(self) -> None:
+        """Nudge as strongly as suits the best law, and refit it. The others are forgotten."""
+        forecaster, law = self.forecaster, self.best
+        best, drift, old_drift = law._replace(squares=np.inf), forecaster.drift, forecaster.drift
         for forecaster.drift in FIELDS.drifts:
             trial = self.tried(law, best.squares + self.price)
             if np.isinf(trial.squares):
@@ -107,11 +117,12 @@ class Search:
             if trial.squares < best.squares + forecaster.variance:
                 best, drift = trial, forecaster.drift
         forecaster.drift = drift
-        self.laws.clear()
-        self.explored.clear()
-        self._measure_change()
-        if np.isfinite(best.squares):
+        if drift != old_drift:
+            self.laws, self.explored = {}, set()
+            self._measure_change()
             self.set_price(best)
+            self.laws[best.terms] = best
+            self.refit(best, rival=np.inf)
 
     def refit(self, law: Law, rival: float | None = None) -> None:
         """Fit a law's constants, and keep it. By default, give up if it cannot be the best."""
@@ -129,9 +140,9 @@ class Search:
                 self.deadline,
             )
             old = self.laws.get(law.terms)
-            if (old is None or law.squares < old.squares) and self.forecaster.is_well_posed(
-                self.problem.parts(law)
-            ):
+            if (
+                old is None or law.squares < old.squares + self.care * self.price
+            ) and self.forecaster.is_well_posed(self.problem.parts(law)):
                 if all(law.squares < each.squares for each in self.laws.values()):
                     self.set_price(law)
                 self.laws[law.terms] = law
@@ -139,14 +150,12 @@ class Search:
     def start_from(self, guesses: Iterable[Law], count: int) -> None:
         """Refit those of the guesses that forecast best as they are."""
         ceiling = self.forecaster.noise_squares + FIELDS.wild_guess * self.change
-        laws = [self.tried(law, ceiling) for law in guesses if self.has_time]
+        posed = (law for law in guesses if self.forecaster.is_well_posed(self.problem.parts(law)))
+        laws = [self.tried(law, ceiling) for law in posed if self.has_time]
         laws = [law for law in laws if np.isfinite(law.squares)]
         price = self.price_near(min(laws, key=lambda law: law.squares)) if laws else 0
-        ranked: dict[tuple[int, ...], Law] = {}
-        for law in sorted(laws, key=lambda law: self.score(law, price)):
-            ranked.setdefault(law.terms, law)
-        for law in list(ranked.values())[:count]:
-            if not self.laws or self.has_time and self.misfit > FIELDS.notable_misfit:
+        for law in sorted(laws, key=lambda law: self.score(law, price))[:count]:
+            if not self.laws or self.has_time and not self.has_found:
                 self.refit(law, rival=np.inf)
 
     def improve(self, breadth: int = 1) -> None:

@@ -34,8 +34,8 @@ def doubts(search: Search, law: Law) -> list[str]:
     found, forecaster = [], search.forecaster
     if search.falls_short(law):
         found.append(
-            f"The errors are larger than the noise: {search.misfit_of(law):.1%} of the change between "
-            "snapshots is unexplained. Unless chaos magnifies the noise that much, take this as "
+            f"The errors are larger than the noise: {search.misfit_of(law):.1%} of the change "
+            "between snapshots is missed. Unless chaos magnifies the noise that much, take this as "
             "an approximation within the range of the data, and not as the law."
         )
     if forecaster.data.is_coarse:

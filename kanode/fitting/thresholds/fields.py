@@ -114,6 +114,8 @@ class FieldThresholds:
     """A mode of the start may have this many times the variance that the data show in it."""
     forgotten: float = 0.02
     """A change in the start no longer matters once it has shrunk to this share."""
+    forgetful_drift: float = 0.05
+    """A nudge this strong erases the start at once, so fitting the start would gain nothing."""
     drifts: tuple[float, ...] = (1.0, 0.1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 0.0)
     """The strengths of nudging that are tried, from a restart at each snapshot to none."""
 
@@ -126,7 +128,11 @@ class FieldThresholds:
     """After each step, down if it succeeded and up if it failed."""
     damping_after_failure: float = 1e-2
     """The least that changes a failed step much."""
-    small_gain: float = 3e-3
+    least_stretch: float = 1.5
+    """Steps are lengthened only if they were too short by this factor,"""
+    most_stretch: float = 3.0
+    """and by no more than this from one step to the next."""
+    small_gain: float = 0.02
     """A step that foretells less than this share of the excess is not taken."""
     hope: float = 4.0
     """A fit is left once this many times the foretold gain would not make it the best."""
@@ -143,11 +149,17 @@ class FieldThresholds:
     wild_guess: float = 3.0
     """A guess is dropped once its excess is this many times the change."""
     first_guesses: int = 2
-    """So many are refitted at first."""
-    speeds: tuple[float, ...] = (2.0, 4.0, 8.0, 16.0)
+    """So many are refitted, and then so many of their faster copies."""
+    speeds: tuple[float, ...] = (1.4, 2.0, 3.0, 5.0)
     """Far snapshots show the balance of the terms but hide their speed, so these are tried."""
+    balance_sizes: tuple[int, ...] = (2, 3, 4)
+    """The numbers of plain terms among which a balance is sought."""
+    balance_price: float = 1.0
+    """What each of those terms must take off the log of what is left uncancelled."""
+    balance_speeds: tuple[float, ...] = (1.5, -1.5, 2.2, -2.2, 3.3, -3.3)
+    """Its rate is tried at these multiples of the mean rate between snapshots."""
     more_guesses: int = 4
-    """So many of those are refitted."""
+    """So many balances are refitted."""
     found_misfit: float = 0.15
     """Above this misfit the search goes on from more guesses, and from lesser laws."""
     breadth: int = 5
@@ -170,6 +182,8 @@ class FieldThresholds:
     """A term must gain log M plus this many variances, since it is the best of some dozens."""
     excess_price: float = 0.15
     """It must also remove this share of the excess: errors that are not noise are easy to patch."""
+    few_rows: float = 6.0
+    """In the end, at least this many snapshots' share: chaos puts the excess in a few shapes."""
     patch_price: float = 10.0
     """Where the excess is tiny, it must bring this many times the excess that it leaves,"""
     patch_gain: float = 1e-5
