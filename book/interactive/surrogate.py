@@ -44,7 +44,7 @@ def explorer() -> Explorer:
             profiles.append(Line(x, states[now], colour, name))
             curves.append(Line(TIMES[1:], shown[1:], colour))
             curves.append(Line([time], [shown[now]], colour, style="dots", width=4))
-            readings.append(f"{errors[now]:.1%} for the {name}")
+            readings.append(f"{errors[now]:.0e} for the {name}")
         profiles.append(Line(x[::2], true[now, ::2], INK, "truth", "dots"))
         return Frame([profiles, curves], f"Relative error: {', '.join(readings)}.")
 
@@ -57,7 +57,7 @@ def explorer() -> Explorer:
         Panel(Axis("x", -1, 1), Axis("u", -1.6, 1.6)),
         Panel(
             Axis("time", 0, 2.05),
-            Axis("relative error", LEAST_ERROR / 2, 10, "log"),
+            Axis("relative error, floored at 1e-6", LEAST_ERROR / 2, 10, "log"),
             [last],
         ),
     ]
