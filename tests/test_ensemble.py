@@ -92,3 +92,12 @@ def test_members_keep_a_start_that_the_fit_took_as_prepared():
     assert kanode.fit(data, **KNOWN).starts[0, 0] == 0
     members = kanode.fit_ensemble(data, 3, jobs=1, **KNOWN).members
     assert [each.starts[0, 0] for each in members] == [0, 0, 0]
+
+
+def test_terms_that_were_given_are_not_counted_as_found():
+    given = kanode.ODEModel(known={"u": "-b*u"}).formulas
+    members = [kanode.ODEModel(known={"u": f"-b*u + {more}"}) for more in ("c", "c", "0")]
+    ensemble = Ensemble(members, [], ["u"], [0.0], given)
+    assert ensemble.terms()[["term", "share"]].to_numpy().tolist() == [["1", 2 / 3]]
+    assert ensemble.range_level == 0.5
+    assert "No member" in str(Ensemble(members[2:], [], ["u"], [0.0], given))

@@ -10,6 +10,7 @@ from scipy.optimize import curve_fit
 from systems import lotka_volterra_run, relative_error, solved
 
 import kanode
+from benchmarks import driven
 from kanode import KanodeError, Trajectory
 from kanode.dynamics.inputs import input_cubics
 from kanode.fitting.smoothing import smooth
@@ -153,3 +154,10 @@ def test_a_field_that_is_no_polynomial_gets_free_edges():
     run = Trajectory(t, solved(lambda _, u: 0.2 - np.sin(u), [-2.7], t))
     model = kanode.fit(run)
     assert "network" not in model.findings.notes and model.findings.r2 > 0.9999
+
+
+def test_a_driven_hidden_state_predicts_a_new_input_better_than_a_linear_model():
+    data, test = (run[:200] for run in driven.records("drug response", 100))
+    predicted = kanode.fit(data, hidden=1).simulate(test.y[0], test.t, test.inputs)
+    linear = driven.linear_prediction(data, test, order=2)[:, None]
+    assert np.linalg.norm(predicted - test.y) < 0.5 * np.linalg.norm(linear - test.y)

@@ -52,9 +52,8 @@ def find_formula(
     base = _checked_copy(model, runs)
     sparse = not proposals if sparse is None else sparse
     with one_thread():
-        whole = survey_of(
-            base, runs, base.findings.notes.get("exact_starts"), held_starts(base, runs)
-        )
+        exact_starts = base.findings.notes.get("exact_starts")
+        whole = survey_of(base, runs, exact_starts, held_starts(base, runs))
         search = Search(base, whole.for_search(), has_network=model is not None)
         search.run(proposals or {}, sparse)
         law = search.conclude(whole, sparse)

@@ -60,14 +60,14 @@ class Search:
         sources = [from_other_searches(given, refitter.names, argument_names(self.base))]
         if sparse and self.has_network:
             sources.append([shortlist(each, "sparse, network") for each in self.on_network])
-            if self._is_settled_by(sources[-1]) and not given:
+            if not given and self._is_settled_by(sources[-1]):
                 return
         if sparse and not self.base.grid and np.isfinite(np.vstack(survey.paths)).all():
             smoothed = self._propose(
                 survey.paths, np.vstack(survey.slopes), "sparse, smoothed data"
             )
             sources.insert(0 if survey.noise < CHOICE.clean else len(sources), smoothed)
-            if not self.has_network and self._is_settled_by(smoothed) and not given:
+            if not (given or self.has_network) and self._is_settled_by(smoothed):
                 return
         for name, *found in zip(refitter.names, *sources, strict=True):
             if not any(found):
@@ -86,8 +86,9 @@ class Search:
                 break
 
     def _is_settled_by(self, options: Options) -> bool:
-        """With many measurements, see whether the favourites already explain them. If so, try
-        only what regression along that law's paths likes best, and say that the search is done.
+        """Whether the measurements are many, and the favourites already explain them.
+
+        If so, only what regression along that law's paths likes best is tried as well.
         """
         refitter, survey = self.refitter, self.survey
         if survey.count < CHOICE.many_values or self.base.grid:
@@ -160,8 +161,9 @@ class Search:
             *([] if model.findings.misfit else misfit_doubts(whole, paths)),
             *hidden_doubts(self.base),
         ]
+        error = 1 - (model.findings.r2 or 0)
         front = [
-            replace(each, equations=model.equations) if each.chosen else each
+            replace(each, equations=model.equations, error=error) if each.chosen else each
             for each in self._front(polished, scores, best)
         ]
         model.result = model.result.with_findings(front=front, cautions=cautions)
