@@ -14,8 +14,8 @@ README = (ROOT / "README.md").read_text(encoding="utf-8")
 
 
 def run_example(document):
-    (code,), names = code_blocks(document, "python"), {"__name__": __name__}
-    exec(code, names)
+    names = {"__name__": __name__}
+    exec("".join(code_blocks(document, "python")), names)
     return names
 
 

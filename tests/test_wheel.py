@@ -67,7 +67,7 @@ def test_the_archives_hold_the_package_and_no_stored_runs(dist):
 
 
 def test_the_readmes_example_runs(run, installed):
-    (example,) = code_blocks("README.md", "python")
+    example = "".join(code_blocks("README.md", "python"))
     printed = run("python", "-c", f"{example}\nprint(kanode.__file__)")
     assert "dx/dt = " in printed and str(installed) in printed
 
