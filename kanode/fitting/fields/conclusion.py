@@ -1,6 +1,7 @@
 """From the best law of a search to the models that a user gets: a formula, and a local KAN."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from itertools import count
 from typing import Any
@@ -86,13 +87,19 @@ class Conclusion:
         problem = self.problem._replace(terms=[Term(0, sympy.S.One, 1.0, piece)])
         least = FIELDS.network_tolerance * (forecaster.scale * forecaster.data.spread).min()
         forecaster.tolerance = max(forecaster.tolerance, least)
-        trained = search.tried(
-            Law((0,), np.append(law.constants[:known], weights), law.starts), problem=problem
+        trained, before = (
+            Law((0,), np.append(law.constants[:known], weights), law.starts),
+            forecaster.effort.spent,
         )
-        is_worth_it = np.isfinite(trained.squares) and not formula.findings.no_law
-        if is_worth_it and search.falls_short(trained):
-            budget = forecaster.effort.spent + FIELDS.network_budgets[len(self.grid.shape) - 1]
-            trained = descend(problem, forecaster, trained, search.least_price, budget=budget)
+        trained = search.tried(trained, problem=problem)
+        budget = FIELDS.network_budgets[len(self.grid.shape) - 1]
+        jacobian = (forecaster.effort.spent - before) * piece.size * FIELDS.weight_effort
+        can_train = np.isfinite(trained.squares) and jacobian < budget
+        if can_train and not formula.findings.no_law and search.falls_short(trained):
+            with suppress(SolveError):
+                trained = descend(
+                    problem, forecaster, trained, search.least_price, budget=before + budget
+                )
         piece.install(trained.constants[known:])
 
         variables = self.problem.variables

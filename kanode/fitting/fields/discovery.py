@@ -48,6 +48,9 @@ class Discovery:
         search.start_from(guesses, FIELDS.first_guesses)
         if problem.known.size and not search.has_found or not search.laws:
             search.refit(Law((), problem.guesses))
+        is_dense = self.data.times > FIELDS.dense_rows * len(self.data.series)
+        if is_dense and search.laws and self.data.is_noisy:
+            search.tune()  # From one close snapshot to the next, there is little but noise.
         if not search.has_found:
             search.start_from(_faster(problem, [*search.laws.values()]), FIELDS.first_guesses)
         if not search.has_found:
@@ -55,7 +58,7 @@ class Discovery:
         for breadth in range(1, FIELDS.breadth + 1):
             if not search.has_found:
                 search.improve(breadth)
-        if search.misfit < FIELDS.hopeless_misfit and self.data.is_noisy:
+        if search.laws and search.best.constants.size and self.data.is_noisy:
             search.tune()
         search.improve()
         return search

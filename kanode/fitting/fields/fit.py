@@ -61,8 +61,8 @@ def _searched(runs: list[Trajectory], settings: Settings) -> Conclusion:
     if settings.solver:
         raise KanodeError("A fit to a field chooses its own steps, so leave out solver=.")
     runs, is_complex = [*map(_measured, runs)], any(np.iscomplexobj(run.y) for run in runs)
-    problem = _problem(Variables(tuple(settings.names), grid, is_complex), settings)
     data = Snapshots([series_of(run, grid, is_complex) for run in runs], grid)
+    problem = _problem(Variables(tuple(settings.names), grid, is_complex), settings, data)
     search = Discovery(problem, data, bool(settings.exact_starts)).run()
     if not search.laws:
         raise KanodeError(
@@ -72,7 +72,7 @@ def _searched(runs: list[Trajectory], settings: Settings) -> Conclusion:
     return Conclusion(search, runs, settings)
 
 
-def _problem(variables: Variables, settings: Settings) -> Problem:
+def _problem(variables: Variables, settings: Settings, data: Snapshots) -> Problem:
     names, constants = settings.names, settings.constants.items()
     free = {Symbol(name): each for name, each in constants if not each.fixed}
     fixed = {Symbol(name): sympy.Float(each.value) for name, each in constants if each.fixed}
@@ -84,6 +84,8 @@ def _problem(variables: Variables, settings: Settings) -> Problem:
         [1.0 if each.value is None else each.value for each in free.values()], *bounds
     )
     terms = library(variables, [*map(names.index, settings.learned)])
+    if not (variables.is_complex or data.changes_sign):  # Then |u| is u or -u.
+        terms = [term for term in terms if not term.product.has(sympy.Abs)]
     return Problem(variables, Piece(variables, known, [*free]), guesses, bounds, terms)
 
 

@@ -85,6 +85,12 @@ class Snapshots:
     def is_noisy(self) -> bool:
         return bool((self.noise > FIELDS.clean_noise * self.spread).any())
 
+    @property
+    def changes_sign(self) -> bool:
+        values = np.concatenate([run.values for run in self.series])
+        margin = FIELDS.sure_signal * self.noise + FIELDS.coarse_share * self.spread
+        return bool((values > margin).any() and (values < -margin).any())
+
     def by_channel(self, numbers: Sequence[float] | Array) -> Array:
         """One number for each channel, shaped to broadcast over the grid."""
         return np.reshape(numbers, (-1, *[1] * len(self.grid.shape)))

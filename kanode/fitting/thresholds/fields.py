@@ -28,8 +28,8 @@ class FieldThresholds:
     # The spectrum
     rounding: float = 1e-9
     """Noise below this share of a field's spread is rounding."""
-    clean_noise: float = 1e-5
-    """Below this share of the spread, noise is less than the solver's error, and is ignored."""
+    clean_noise: float = 1e-3
+    """Below this share of the spread, noise in a start is not worth fitting away."""
     noise_difference: int = 6
     """A difference of this degree between neighbours leaves the noise, and little of the field."""
     spectrum_window: int = 6
@@ -104,6 +104,8 @@ class FieldThresholds:
     """The share of that for a first search with second-order differences, on a coarse grid."""
     overtime: float = 0.5
     """A fit that has begun may overrun the budget by this share."""
+    weight_effort: float = 0.02
+    """What each weight adds to a solve, as a share. No Jacobian may cost a whole budget."""
     network_budgets: tuple[float, float] = (3.0, 20.0)
     """For training the network on from the sum of terms."""
 
@@ -150,6 +152,8 @@ class FieldThresholds:
     """A guess is dropped once its excess is this many times the change."""
     first_guesses: int = 2
     """So many are refitted, and then so many of their faster copies."""
+    dense_rows: int = 15
+    """With more snapshots in a run, the nudge is tuned to the first guess at once."""
     speeds: tuple[float, ...] = (1.4, 2.0, 3.0, 5.0)
     """Far snapshots show the balance of the terms but hide their speed, so these are tried."""
     balance_sizes: tuple[int, ...] = (2, 3, 4)
