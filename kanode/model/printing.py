@@ -121,7 +121,7 @@ def _digits_needed(rate: Expr, model: ODEModel, least: int) -> int:
     finite = np.isfinite(exact)
     allowed = 10.0 ** (1 - least) * np.abs(exact[finite]).max(initial=0)
     for digits in range(least, ALL_DIGITS):
-        if (np.abs(values(digits) - exact)[finite] <= allowed).all():
+        if (np.abs(values(digits)[finite] - exact[finite]) <= allowed).all():
             return digits
     return ALL_DIGITS
 
