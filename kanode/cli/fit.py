@@ -97,7 +97,7 @@ def fit(
         raise KanodeError("--boundary goes with --space, or with an .npz file.")
     else:
         runs = kanode.read_csv(file, one_run=one_run, **columns, **table)
-    settings = {
+    settings: dict[str, Any] = {
         "known": known_formulas(known, runs[0]),
         "constants": constant_settings(guess, bounds, fix, per_run),
         "starts": held_starts(start),

@@ -96,7 +96,7 @@ class Canvas:
                 t = np.unique(np.concatenate([self.clock(n, self.runs[n].t) for n in group]))
                 if t[0] >= 0 and len(t) > 5 and np.median(t) < t[-1] / 30:  # Sampled by decades.
                     ax.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(t[t > 0][0])))
-                    ax.xaxis.get_major_locator().set_params(numticks=6)
+                    ax.locator_params(axis="x", numticks=6)
                 yield name, group, panel, ax
 
     def legend(self, ax: Axes, styles: dict[str, dict[str, Any]]) -> None:
