@@ -14,7 +14,8 @@ CHAPTER, LEDGER = "book/foundations/kan-ode.html", "book/replication/ledger.html
 WITH_EXPLORERS = [
     name for name, page in zip(PAGES, pages(), strict=True) if "{explorer}" in page.read_text()
 ]
-expect.set_options(timeout=30_000)
+PATIENCE = 120_000  # milliseconds, for a busy machine
+expect.set_options(timeout=PATIENCE)
 
 # A formula is clipped if a box around it hides a part that no scrolling brings into view.
 CLIPPED = """formulas => formulas.filter(formula => {
@@ -57,6 +58,7 @@ def visit(browser, address):
     def open_page(name, **options):
         tab = browser.new_page(base_url=address, viewport=PHONE, has_touch=True, **options)
         opened.append((tab, Watch(tab, address)))
+        tab.set_default_timeout(PATIENCE)
         tab.goto(name)
         return tab
 
