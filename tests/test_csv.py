@@ -277,6 +277,8 @@ def test_a_date_column_and_a_clock_column_are_joined(read):
 def test_a_spreadsheets_numbers_for_dates(read):
     (run,) = read(timed(45304, 45305.5, name="Date"))
     assert (run.t.tolist(), run.time_label) == ([0, 1.5], "days since 2024-01-13")
+    with pytest.warns(UserWarning, match="t is in days"):
+        assert read(timed(45304, 45305.5, name="timestamp"))[0].t[0] == 45304
 
 
 def test_a_chosen_unit_and_origin(read):

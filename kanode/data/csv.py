@@ -7,7 +7,14 @@ import numpy as np
 import pandas as pd
 
 from kanode.data import vocabulary
-from kanode.data.dates import TIME_FORMATS, TimeOptions, holds_dates, read_dates, spelt_out
+from kanode.data.dates import (
+    TIME_FORMATS,
+    TimeOptions,
+    holds_dates,
+    holds_serial_dates,
+    read_dates,
+    spelt_out,
+)
 from kanode.data.decimals import blank_codes, blank_gaps, read_numbers
 from kanode.data.labels import drop_totals, group_numbers, mend_labels, rows_by_group
 from kanode.data.ordering import check_order
@@ -177,6 +184,10 @@ def _times(
     if time not in numbers:
         return read_dates(time, groups, timing)
     time.refuse(np.isnan(numbers[time]), "is not a time.")
+    if not timing.format and holds_serial_dates(time, "time[ _]?stamp"):
+        roles.table.warn(
+            "The times stay numbers. If a spreadsheet made them of dates, t is in days."
+        )
     name, unit = time.name if time.named else "t", timing.unit or time.unit.strip("()[]-")
     return numbers[time], f"{name} ({unit})" if unit else name
 

@@ -55,7 +55,7 @@ def spelt_out(column: Column, pattern: str | None) -> Column:
     """Times such as 0950 or 202112 with their separators. As numbers they would jump."""
     if pattern and "%" not in pattern:
         pattern = None
-    if not pattern and _holds_serial_dates(column):
+    if not pattern and holds_serial_dates(column):
         stamps = pd.to_datetime(column.cells.astype(float), unit="D", origin="1899-12-30")
         return Column(column.name, stamps.dt.round("ms").astype(str).astype(object))
     if not (pattern := pattern or _compact_pattern(column)):
@@ -66,9 +66,9 @@ def spelt_out(column: Column, pattern: str | None) -> Column:
     return Column(column.name, (stamps if dated else stamps.dt.time).astype(str).astype(object))
 
 
-def _holds_serial_dates(column: Column) -> bool:
+def holds_serial_dates(column: Column, names: str = r"(date|datum)[ _/]?(time)?") -> bool:
     """Whether a column of dates shows a spreadsheet's numbers for them, such as 45304.5."""
-    named = re.fullmatch(r"(?i)(date|datum)[ _/]?(time)?", column.name)
+    named = re.fullmatch(names, column.name, re.IGNORECASE)
     return bool(named) and column.cells.str.fullmatch(r"[2-5]\d{4}(\.\d+)?").all()
 
 

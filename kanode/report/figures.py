@@ -147,9 +147,9 @@ def front_panels(canvas: Canvas, front: list[Candidate]) -> Panels:
 
 def network_panels(canvas: Canvas, model: ODEModel) -> Panels:
     names = model.names + model.input_names
-    room = min(12, 60 // len(names))
+    room = min(8, 60 // len(names))  # What the drawing leaves for a name.
     shown = {name: canvas.label(name, room) for name in names}
-    rates = [f"d({shown[model.names[i]]})/dt" for i in model.learned_channels]
+    rates = [f"{shown[model.names[i]]}′" for i in model.learned_channels]
     curves = edge_curves(model, canvas.runs)
     curves = [
         each._replace(source_name=shown.get(each.source_name, each.source_name))._replace(
@@ -161,7 +161,7 @@ def network_panels(canvas: Canvas, model: ODEModel) -> Panels:
     figure.set_layout_engine("none")
     figure.set_figheight(draw_curves(figure.add_axes((0, 0, 1, 1)), curves))
     key = "".join(f"; {label} is {name}" for name, label in shown.items() if label != name)
-    yield Panel(f"the curve on each edge{key}", figure)
+    yield Panel(f"the curve on each edge, with ′ for a rate{key}", figure)
 
 
 def _column(run: Trajectory, name: str) -> Array:
