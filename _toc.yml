@@ -14,8 +14,10 @@ parts:
   - caption: "Part II: The replication"
     numbered: 1
     chapters:
+      - file: book/replication/protocol.md
       - file: book/replication/lotka-volterra.ipynb
       - file: book/replication/scaling.ipynb
+      - file: book/replication/controls.ipynb
       - file: book/replication/optimiser.ipynb
       - file: book/replication/pruning.ipynb
       - file: book/replication/formulas.ipynb
@@ -25,10 +27,12 @@ parts:
       - file: book/replication/schrodinger.ipynb
       - file: book/replication/allen-cahn.ipynb
       - file: book/replication/architectures.ipynb
+      - file: book/replication/leankan.ipynb
       - file: book/replication/ledger.ipynb
+      - file: book/replication/referee.ipynb
       - file: book/replication/differences.ipynb
       - file: book/replication/limits.ipynb
-      - file: book/replication/paper-index.ipynb
+      - file: book/replication/paper-index.md
   - caption: "Part III: Your own data"
     numbered: 1
     chapters:

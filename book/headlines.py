@@ -13,68 +13,88 @@ ROOT = Path(__file__).resolve().parents[1]
 README, CLAIMS = ROOT / "README.md", ROOT / "figures" / "claims.csv"
 BLOCK = re.compile(r"(<!-- headlines:.*?-->\n).*?(<!-- end of headlines -->)", re.S)
 
-# The paper's main claims: in short, and as the ledger words them.
+# The paper's main claims, by their names in the ledger: in short, and with a unit.
 MAIN_CLAIMS = {
-    "A small KAN fits Lotka-Volterra to a very low loss": (
-        "The 240-parameter KAN-ODE reaches this training loss in 100,000 epochs."
+    "kan-loss": (
+        "A small KAN fits predator-prey data very closely",
+        "mean squared error",
     ),
-    "That is far below an MLP of the same size": (
-        "The KAN-ODE's training loss is far below the neural ODE's."
+    "lead": (
+        "It fits far better than an ordinary network (an MLP) of its size",
+        "times lower error",
     ),
-    "It matches the MLP's loss in less time": (
-        "The KAN-ODE reaches the neural ODE's final loss in less time."
+    "fewer-epochs": (
+        "It matches that network in a tenth of the training steps",
+        "times fewer steps",
     ),
-    "Its loss falls as the fourth power of its size": (
-        "The KAN-ODE's loss falls as the fourth power of its size, until it saturates."
+    "kan-generalises": (
+        "It beats that network away from the data, though not an MLP with Swish",
+        "times lower error",
     ),
-    "Symbolic regression on it gives the true equations": (
-        "Symbolic regression on the whole sparse KAN gives the true equations."
+    "eq-13": (
+        "A search for formulas turns it into the true equations",
+        "error of the worst constant",
     ),
-    "Each step towards a formula generalises better": (
-        "Each model generalises better than the one before it."
+    "eq-c5": (
+        "It finds the unknown term of a partial differential equation",
+        "error of the worst constant",
     ),
-    "It recovers the hidden source term of Allen-Cahn's PDE": (
-        "Symbolic regression recovers the cubic source."
+    "schrodinger-always": (
+        "It rebuilds a quantum wave from eight snapshots",
+        "error at the worst time",
     ),
 }
 
 
-def verdict(*values: str) -> str:
-    """The tally of the ledger, and its main rows with these columns of values."""
-    claims = pd.read_csv(CLAIMS, dtype=str)
+def verdict(in_readme: bool = False) -> str:
+    """The tally of the ledger and its main rows, each linked to its evidence."""
+    claims = pd.read_csv(CLAIMS, dtype=str).set_index("name")
     counts = Counter(claims.verdict)
     tally = (
-        f"We checked {len(claims)} claims: {counts['replicated']} replicate, "
-        f"{counts['partly']} replicate in part and {counts['not replicated']} do not. "
-        "These are the main ones"
-    ) + (", with medians and ranges over seeds." if values else ".")
-    columns = [*values, "verdict"]
-    main = claims.set_index("claim").loc[list(MAIN_CLAIMS.values()), columns]
-    rows = list(main.set_axis(list(MAIN_CLAIMS)).itertuples())
-    return f"{tally}\n\n" + _table(["Claim", *map(str.capitalize, columns)], rows)
+        f"We checked {len(claims)} of the paper's claims, on its authors' settings: "
+        f"{counts['replicated']} replicate, {counts['not replicated']} do not, "
+        f"{counts['undecided']} are undecided and {counts['not comparable']} concern "
+        "run times that we cannot compare. These are the main ones. Our number is the "
+        "median over trainings from random starts, with its 90% interval in brackets. "
+        "A verdict needs at least five trainings."
+    )
+    rows = []
+    for name, (words, unit) in MAIN_CLAIMS.items():
+        row = claims.loc[name]
+        ours = f"{{ref}}`{row.ours} <{row.chapter}-verdicts>`"
+        said = f"{{ref}}`{words} <{row.figure}>`"
+        if in_readme:
+            said, ours = f"[{words}](book/replication/{row.chapter}.ipynb)", row.ours
+        rows.append([f"{said} ({unit})", row.paper, ours, row.seeds, row.verdict])
+    return f"{tally}\n\n" + _table(
+        ["Claim", "Paper", "Ours", "Trainings", "Verdict"], rows
+    )
 
 
 def recovery() -> str:
     """Successes on ODEBench, beside pysindy's."""
     totals = odebench.totals(odebench.as_table(store.read("odebench")))
 
-    def cell(method: str, noise: float) -> str:
-        fitted, new, systems = (
-            totals.at[(method, noise), name]
-            for name in ("reconstruction", "new start", "systems")
-        )
-        return f"{fitted} and {new} of {systems}"
-
-    names = {"formula": "`fit`, then `find_formula`", "pysindy": "pysindy, tuned"}
+    names = {
+        "formula": "`fit`, then `find_formula`",
+        "pysindy": "pysindy (the usual tool), tuned",
+    }
+    counted = {
+        "systems": "Systems tried",
+        "reconstruction": "Solved from the start it saw",
+        "new start": "Solved from a new start",
+    }
     rows = [
-        [name, *(cell(method, noise) for noise in odebench.NOISES)]
+        [name, f"{noise:.0%}", *(str(totals.at[(method, noise), c]) for c in counted)]
+        for noise in odebench.NOISES
         for method, name in names.items()
     ]
     return (
-        "ODEBench systems that are simulated with R² above "
-        f"{odebench.SUCCESS} after a fit to one trajectory, from its start and from a "
-        "new one. We used these systems while developing the search.\n\n"
-    ) + _table(["Method", *(f"{noise:.0%} noise" for noise in odebench.NOISES)], rows)
+        "ODEBench is a collection of known equations. Each method sees one solution of "
+        "each, and must find the equation. A system counts as solved if the simulation "
+        f"of what was found explains over {odebench.SUCCESS:.0%} of the variance. "
+        "We used these systems while developing the search.\n\n"
+    ) + _table(["Method", "Noise", *counted.values()], rows)
 
 
 def speed() -> str:
@@ -91,20 +111,20 @@ def speed() -> str:
         )
 
     return (
-        "An epoch of the paper's Lotka-Volterra model takes "
-        f"{1e6 * seconds.kanode['lotka-volterra']:.0f} µs on one core "
-        f"({results['machine']['processor']}). Over {len(seconds)} problems, "
-        f"torchdiffeq takes {lead('torchdiffeq')} times as long as kanode, and the "
-        f"faster of diffrax and a hand-written JAX solver {lead('diffrax', 'scan')} "
-        f"times, or {lead('diffrax', 'scan', 'fused')} times with an XLA flag that "
-        "fuses loops."
+        "One training step (a solve and its gradient) of the paper's predator-prey "
+        f"model takes {1e6 * seconds.kanode['lotka-volterra']:.0f} µs on one core "
+        f"({results['machine']['processor']}). On {len(seconds)} problems, the PyTorch "
+        f"library torchdiffeq takes {lead('torchdiffeq')} times as long. The faster of "
+        f"diffrax and a solver that we wrote in JAX takes {lead('diffrax', 'scan')} "
+        f"times as long, or {lead('diffrax', 'scan', 'fused')} times with a compiler "
+        "flag that fuses loops."
     )
 
 
 def current_readme() -> str:
     """The README as it should be, given the stored results."""
     parts = {
-        "[The replication](book/replication/ledger.ipynb)": verdict("paper", "ours"),
+        "[The replication](book/replication/ledger.ipynb)": verdict(in_readme=True),
         "[Finding equations](book/your-data/sindy.ipynb)": recovery(),
         "[Speed](book/scale/speed.ipynb)": speed(),
     }

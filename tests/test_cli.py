@@ -72,6 +72,7 @@ def test_reproduce_passes_on_its_options(monkeypatch, tmp_path):
     monkeypatch.setattr("kanode.paper.reproduce.reproduce", lambda *a, **k: calls.append((a, k)))
     assert run("reproduce", "fig3", "table1", "--retrain", "--seeds", 2, "--out", tmp_path)[0] == 0
     options = {"retrain": True, "seeds": 2, "jobs": None, "scheduler": None, "out": tmp_path}
+    options |= {"first_seed": 0, "quick": False}
     assert calls == [((["fig3", "table1"],), options)]
 
 

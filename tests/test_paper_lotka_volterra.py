@@ -7,13 +7,11 @@ import pytest
 
 import kanode
 from kanode.paper import published
-from kanode.paper.ledger import claim_runs, ledger
-from kanode.paper.lotka_volterra import measures, problem, tables
-from kanode.paper.lotka_volterra.experiments import SEEDS, kan_run, with_levenberg_marquardt
-from kanode.paper.lotka_volterra.study import STUDY
+from kanode.paper.lotka_volterra import controls, measures, problem, scaling
+from kanode.paper.lotka_volterra.experiments import kan_run, with_levenberg_marquardt
 from kanode.paper.results import obtain
-from kanode.paper.statistics import loglog_slope, spread
-from kanode.paper.study import Verdict
+from kanode.paper.seeds import SEEDS
+from kanode.paper.statistics import spread
 
 
 def test_the_data_keep_the_conserved_quantity():
@@ -24,7 +22,7 @@ def test_the_data_keep_the_conserved_quantity():
 
 
 def test_the_recorded_test_loss_covers_only_the_later_times():
-    run = replace(kan_run(0), optimiser=kanode.Adam(epochs=1))
+    run = replace(kan_run(0), optimiser=kanode.Adam(lr=1e-12, epochs=1))
     result = run.compute()
     assert problem.training_data().t[-1] == 3.5
     assert result.stage.test_loss[0] == pytest.approx(measures.forecast_loss(result), rel=1e-5)
@@ -52,26 +50,16 @@ def test_levenberg_marquardt_goes_far_below_the_papers_loss():
     assert measures.scipy_loss(result) < 1e-9
 
 
-def test_every_claim_gets_a_verdict_from_one_seed():
-    table = ledger([STUDY], obtain(claim_runs([STUDY], 1)), 1)
-    assert set(table.verdict) <= set(Verdict)
-    assert not table.ours.str.contains("nan").any()
+def test_the_scaling_measures_read_a_made_up_table():
+    losses = {row: float(row.parameters) ** (-4 if row.grid else -1) for row in published.TABLE_1}
+    assert list(scaling.slopes(losses).values()) == pytest.approx([-4, -4, -1, -1])
+    assert scaling.gain_past_saturation(losses) == pytest.approx(4**4)
+    assert scaling.share_of_kan_wins(losses) == 1
 
 
-def test_the_scaling_rules_can_pass_and_fail():
-    from kanode.paper.lotka_volterra.scaling_claims import kan_scaling, mlp_scaling
-
-    table = tables.table1(obtain(tables.table1_runs(range(1))), range(1))
-    scatter = np.random.default_rng(0).lognormal(sigma=0.2, size=len(table))
-    for slope, kan, mlp in [
-        (-4.0, "replicated", "not replicated"),
-        (-1.0, "not replicated", "replicated"),
-    ]:
-        made_up = table.assign(loss_median=table.parameters**slope * scatter)
-        assert (kan_scaling(made_up).verdict, mlp_scaling(made_up).verdict) == (kan, mlp)
-
-
-def test_the_slope_interval_covers_the_truth_95_times_in_100():
-    generator, sizes = np.random.default_rng(0), np.array([64, 80, 96, 120, 144, 240.0])
-    fits = [loglog_slope(sizes, sizes**-4 * generator.lognormal(size=6)) for _ in range(600)]
-    assert 0.92 < np.mean([fit.covers(-4) for fit in fits]) < 0.98
+def test_every_network_gets_the_same_tuning_budget():
+    budgets = {}
+    for run in controls.tuning_runs(SEEDS):
+        budgets.setdefault(run.name, set()).add((run.optimiser, run.seed))
+    kan, tanh, swish = budgets.values()
+    assert kan == tanh == swish

@@ -13,7 +13,9 @@ from kanode.paper.lotka_volterra.experiments import LotkaVolterraRun, kan_run
 from kanode.paper.reproduce import reproduce
 from kanode.paper.results import Unavailable, obtain
 from kanode.paper.runs import Result, Run, thin
-from kanode.paper.study import Claim, Finding, Study, Target, verdict
+from kanode.paper.store import Store
+from kanode.paper.study import Claim, Study, Target
+from kanode.paper.verdicts import Threshold
 
 COMPUTED = []
 MISSING_TOOL = []
@@ -179,32 +181,54 @@ def test_thinning_keeps_true_points_with_the_extremes_and_the_end(length):
     assert {values.argmin(), values.argmax(), length - 1} <= set(epochs)
 
 
-def test_reproduce_pools_runs_and_skips_what_it_cannot_make(tmp_path, monkeypatch):
-    def part(run):
-        return {"runs": lambda seeds: [replace(run, seed=seed) for seed in seeds]}
-
+@pytest.fixture
+def small_paper(monkeypatch):
     def target(name, run):
         def make(results, seeds):
-            return {f"{name}.csv": pd.DataFrame({"loss": [results[run].loss]})}
+            return {f"{name}.csv": pd.DataFrame({"loss": [results[run(s)].loss for s in seeds]})}
 
-        return Target(name=name, title="", chapter="", make=make, **part(run))
+        return Target(name=name, runs=lambda seeds: map(run, seeds), make=make)
 
     def claim(run):
-        def judge(results, seeds):
-            return Finding("", verdict(results[run].loss > 1, results[run].loss > 0))
+        words = dict.fromkeys(["name", "where", "statement", "paper", "quantity", "chapter"], "")
+        return Claim(
+            measure=lambda results, seed: results[run(seed)].loss,
+            threshold=Threshold(most=1),
+            runs=lambda seed: [run(seed)],
+            figure="",
+            **words,
+        )
 
-        return Claim(where="", statement="", paper="", rule="", judge=judge, **part(run))
+    def draw(seed):
+        return Draw(seed=seed)
 
-    search = Search(source=Draw())
-    targets = [target("a", Draw()), target("b", Draw()), target("c", search)]
-    study = Study(section="", seeds=5, targets=targets, claims=[claim(Draw()), claim(search)])
+    def search(seed):
+        return Search(source=draw(seed), seed=seed)
+
+    targets = [target("a", draw), target("b", draw), target("c", search), target("d", short_run)]
+    study = Study(section="", targets=targets, claims=[claim(draw), claim(search)])
     monkeypatch.setattr(registry, "studies", lambda: [study])
     MISSING_TOOL.append(True)
-    said = []
-    written = reproduce(seeds=2, jobs=1, out=tmp_path, say=said.append)
+
+
+def test_reproduce_pools_runs_and_skips_what_it_cannot_make(tmp_path, small_paper):
+    said, names = [], ["a", "b", "c", "claims"]
+    written = reproduce(names, seeds=5, first_seed=500, jobs=1, out=tmp_path, say=said.append)
     assert [path.name for path in written] == ["a.csv", "b.csv", "claims.csv"]
-    assert [Draw(), Draw(seed=1)] == COMPUTED
-    assert said[0].startswith("Training 2 runs") and "Skipped c. The tool is missing." in said
-    assert pd.read_csv(written[-1]).verdict.tolist() == ["partly", "not judged"]
-    with pytest.raises(kanode.KanodeError, match="one of a, b, c, claims; got 'fig9'"):
+    assert [Draw(seed=seed) for seed in range(500, 505)] == COMPUTED
+    assert said[0].startswith("Training 5 runs") and "Skipped c. The tool is missing." in said
+    assert pd.read_csv(written[-1]).verdict.tolist() == ["replicated", "not judged"]
+    with pytest.raises(kanode.KanodeError, match="one of a, b, c, d, claims; got 'fig9'"):
         reproduce(["fig9"], out=tmp_path)
+    with pytest.raises(kanode.KanodeError, match="first_seed"):
+        reproduce(first_seed=-1, out=tmp_path)
+
+
+def test_the_quick_setting_is_labelled_and_never_passes_for_a_full_run(tmp_path, small_paper):
+    written = reproduce(quick=True, jobs=1, out=tmp_path)
+    assert [path.name for path in written] == ["quick-a.csv", "quick-b.csv", "quick-d.csv"]
+    assert "Not evidence" in written[-1].read_text()
+    store, shorter = Store(tmp_path), replace(short_run(), optimiser=kanode.Adam(epochs=10))
+    assert store.path(shorter) and not store.path(short_run())
+    with pytest.raises(kanode.KanodeError, match="judges no claim"):
+        reproduce(["claims"], quick=True, out=tmp_path)

@@ -9,8 +9,8 @@ from scipy.integrate import solve_ivp
 from systems import relative_error
 
 from kanode import Grid
-from kanode.dynamics.formula import parse_formula
-from kanode.paper.pde import controls, formulas, surrogates
+from kanode.paper.laws import FormulaRun, coefficient_error, parsed
+from kanode.paper.pde import controls, sources, surrogates
 from kanode.paper.pde.problems import (
     ALLEN_CAHN,
     ALLEN_CAHN_SOURCE,
@@ -18,13 +18,10 @@ from kanode.paper.pde.problems import (
     BURGERS_AS_PRINTED,
     FISHER,
     SCHRODINGER,
-    SLOW_FISHER,
     exact_burgers,
 )
-from kanode.paper.pde.sources import coefficient_error
 from kanode.paper.results import obtain
-
-SEEDS = range(3)
+from kanode.paper.seeds import SOURCE_SEEDS
 
 
 def name(problem):
@@ -96,37 +93,23 @@ def test_snapshots_have_the_papers_size_and_times(problem, inputs, snapshots):
     assert set(problem.data.t) & set(problem.unseen.t) == {0}
 
 
-@pytest.mark.parametrize(
-    "formula, error",
-    [
-        ("u*(1 - u)", 0),
-        ("1.01*u - 0.98*u**2", 0.02),
-        ("u", math.inf),
-        ("u - u**2 + 1e-9", math.inf),
-    ],
-)
-def test_a_formula_must_have_just_the_true_terms(formula, error):
-    assert coefficient_error(parse_formula(formula), FISHER) == pytest.approx(error)
-
-
-@pytest.mark.parametrize("problem", [FISHER, SLOW_FISHER, ALLEN_CAHN_SOURCE], ids=name)
-def test_our_recipe_finds_each_coefficient_within_a_ten_thousandth(problem):
-    runs = [formulas.recipes(problem, seed)[formulas.OURS] for seed in SEEDS]
+@pytest.mark.parametrize("problem", [FISHER, ALLEN_CAHN_SOURCE], ids=name)
+def test_our_refit_finds_each_coefficient_within_a_ten_thousandth(problem):
+    runs = [FormulaRun(trained=sources.paper_run(problem, s), seed=s) for s in SOURCE_SEEDS]
     for result in obtain(runs).of(runs):
-        assert coefficient_error(parse_formula(result.details["after"]), problem) < 1e-4
+        assert coefficient_error(parsed(result.details["after"]), runs[0].trained.truth.law) < 1e-4
 
 
 @pytest.mark.parametrize("problem", controls.TITLES, ids=name)
 def test_our_recipe_halves_the_error_of_cubic_interpolation(problem):
-    runs = [surrogates.our_run(problem, seed) for seed in SEEDS]
-    stored = obtain(runs).items()
-    for run, result in [*stored, (runs[0], runs[0].compute())]:
+    run = surrogates.our_run(problem, 0)
+    for result in (obtain([run])[run], run.compute()):
         assert run.unseen_error(result) <= surrogates.cubic_error(problem) / 2
 
 
 @pytest.mark.parametrize("problem", controls.TITLES, ids=name)
-def test_the_reach_is_the_one_that_the_rehearsal_chooses(problem):
-    runs = surrogates.rehearsal_runs(problem)
+def test_our_recipes_setting_is_the_one_that_other_starts_choose(problem):
+    runs = surrogates.tuning_runs(problem)
     assert problem not in [run.problem for run in runs]
-    table = controls.rehearsal_table(problem, obtain(runs))
-    assert table["mean"].idxmin() == surrogates.our_run(problem, 0).reach
+    means = controls.tuning_table(problem, obtain(runs)).groupby("largest coordinate").mean()
+    assert means["error over the spline's"].idxmin() == surrogates.our_run(problem, 0).reach

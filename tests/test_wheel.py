@@ -13,7 +13,7 @@ import zipfile
 import pytest
 from documents import ROOT, code_blocks
 
-from kanode.paper.lotka_volterra.tables import table1_runs
+from kanode.paper.lotka_volterra.scaling import table1_runs
 from kanode.paper.store import Store
 
 

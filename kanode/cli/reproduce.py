@@ -20,9 +20,22 @@ def reproduce(
     seeds: Annotated[
         int | None, Option(min=1, metavar="N", help="Use N seeds. Default: as in the book.")
     ] = None,
+    first_seed: Annotated[int, Option(min=0, metavar="K", help="Use the seeds from K on.")] = 0,
+    quick: Annotated[
+        bool, Option("--quick", help="One seed, with every run cut short. Judges no claim.")
+    ] = False,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
     out: Annotated[Path, Option(metavar="DIR", help="Where to write.")] = Path("figures"),
 ) -> None:
     """Make the paper's figures and tables."""
-    make_targets(targets, retrain=retrain, seeds=seeds, jobs=jobs, scheduler=scheduler, out=out)
+    make_targets(
+        targets,
+        retrain=retrain,
+        seeds=seeds,
+        first_seed=first_seed,
+        quick=quick,
+        jobs=jobs,
+        scheduler=scheduler,
+        out=out,
+    )

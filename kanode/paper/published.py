@@ -61,9 +61,9 @@ MLP_SLOPE = -2  # The MLPs are said to converge more slowly than this.
 # Section III.1.2 and Appendix A: pruning, formulas and generalisation
 
 SPARSITY_PENALTY, PRUNING_THRESHOLD = 5e-4, 1e-2
-PRUNED_WIDTH, PRUNED_PARAMETERS = 3, 72
+PRUNED_WIDTH = 3
 STRAIGHT_EDGES = 3  # in the first layer of Table A1
-EQ_13_COEFFICIENTS = {"alpha": 1.495, "beta": 0.986, "gamma": 0.970, "delta": 2.929}
+EQ_13 = {"x": "1.495*x - 0.986*x*y", "y": "0.970*x*y - 2.929*y"}
 GENERALISATION_ORDER = ["MLP", "dense KAN", "sparse KAN", "symbolic KAN", "formula"]  # worst first
 TABLE_A1 = {  # by (source, target)
     ("x", "n1"): "0.545*x - 0.204",
@@ -122,3 +122,8 @@ TABLE_C1 = [  # complexity, loss, equation
     (11, 1.0832e-5, "5.0021*(0.9999 - u**2)*u"),
     (13, 1.0493e-5, "5.0021*u*(0.9999 - u*(u + 3.7283e-4))"),
 ]
+
+# The follow-up: Koenig, Kim and Deng (2025), "LeanKAN", and the losses stored in its repository
+
+LEAN_PARAMETERS, LEAN_RATE, LEAN_EPOCHS = 14_472, 5e-4, 100_000
+LEAN_LOSSES = {12_000: 4.0e-4, LEAN_EPOCHS: 1.24e-5}  # the best so far, by epoch

@@ -9,13 +9,14 @@ import numpy as np
 from pandas import DataFrame
 from sympy import Expr
 
-from kanode.data.trajectory import Array, Data
+from kanode.data.trajectory import Array
 from kanode.model.ode_model import ODEModel
 from kanode.paper.runs import Result, Run
 from kanode.symbolic.edges import values_of
 from kanode.symbolic.pysr import ParetoTable, PySR, Row
-from kanode.symbolic.samples import sample_learned_term
 from kanode.symbolic.sparse import sparse_front
+
+ITERATIONS = 100  # What the authors' scripts give the search on each edge.
 
 
 class Problem(NamedTuple):
@@ -47,7 +48,7 @@ class PySRRun(Run):
     """Search for formulas in a trained model. The loss is that of each table's last formula."""
 
     trained: Run
-    search: PySR | BuiltInSearch = PySR()
+    search: PySR | BuiltInSearch
 
     in_main_process = True
 
@@ -57,7 +58,7 @@ class PySRRun(Run):
 
     @property
     def cost(self) -> float:
-        return 20.0
+        return 0.35 * self.search.iterations if isinstance(self.search, PySR) else 1.0
 
     def obstacle(self) -> str | None:
         return None if self.search.available else "PySR is not installed; `make pysr` installs it."
@@ -77,22 +78,6 @@ class PySRRun(Run):
     def evaluate(self, result: Result, *earlier: Result) -> float:
         tables, problems = pareto_tables(result), self.problems(earlier[0].model)
         return float(np.mean([problems[of].loss(tables[of].formulas[-1]) for of in problems]))
-
-
-@dataclass(frozen=True, kw_only=True)
-class FieldSearch(PySRRun):
-    """A table for each rate of the learned term. Subclass it with a `name` and the `data`."""
-
-    @abstractmethod
-    def data(self) -> Data:
-        """The runs along which the network is sampled."""
-
-    def problems(self, model: ODEModel) -> dict[str, Problem]:
-        samples = sample_learned_term(model, self.data())
-        return {
-            name: Problem(samples.arguments, samples.argument_names, rates)
-            for name, rates in zip(samples.rate_names, samples.rates.T, strict=True)
-        }
 
 
 def pareto_tables(result: Result) -> dict[str, ParetoTable]:

@@ -4,27 +4,22 @@ from importlib import import_module
 from pathlib import Path
 
 from kanode.paper import schematics
+from kanode.paper.ledger import claim_runs
 from kanode.paper.results import with_needs
 from kanode.paper.runs import Run
+from kanode.paper.seeds import seed_range
 from kanode.paper.study import Claim, Study, Target
 
 SCHEMATICS = Study(
     section="I",
-    seeds=1,
     targets=[
         Target(
             name="fig1",
-            item="Figure 1",
-            title="KAN-ODEs among other methods",
-            chapter="foundations/kan-ode",
             runs=lambda seeds: [],
             make=lambda results, seeds: {"fig1.png": schematics.figure1()},
         ),
         Target(
             name="fig2",
-            item="Figure 2",
-            title="The training cycle",
-            chapter="foundations/kan-ode",
             runs=lambda seeds: [],
             make=lambda results, seeds: {"fig2.png": schematics.figure2()},
         ),
@@ -38,14 +33,17 @@ def studies() -> list[Study]:
     return sorted([SCHEMATICS, *found], key=lambda study: study.section)
 
 
-def targets() -> dict[str, tuple[Study, Target]]:
-    return {target.name: (study, target) for study in studies() for target in study.targets}
+def targets() -> dict[str, Target]:
+    return {target.name: target for study in studies() for target in study.targets}
 
 
-def all_runs(seeds: int | None = None) -> list[Run]:
-    """Every run that a target or a claim needs."""
-    wanted: list[Run] = []
-    for study in studies():
-        parts: list[Target | Claim] = [*study.targets, *study.claims]
-        wanted += [run for part in parts for run in part.runs(study.seed_range(seeds))]
-    return with_needs(wanted)
+def claims(chapter: str | None = None) -> list[Claim]:
+    """The paper's claims: all of them, or those that one chapter decides."""
+    every = (claim for study in studies() for claim in study.claims)
+    return [claim for claim in every if chapter in (None, claim.chapter)]
+
+
+def all_runs(count: int | None = None) -> list[Run]:
+    """Every run that a target or a claim needs, on `count` seeds or on the book's."""
+    wanted = [each.runs(seed_range(each.seeds, 0, count)) for each in targets().values()]
+    return with_needs(run for runs in [*wanted, claim_runs(claims(), 0, count)] for run in runs)

@@ -139,13 +139,13 @@ def _compute_all(
 def _plan(runs: list[Run], jobs: int | None) -> str:
     """What is about to be trained, and how long it may take."""
     studies = ", ".join(dict.fromkeys(run.name.split("/")[0] for run in runs))
-    cores, seeds = min(jobs or cpu_count(), len(runs)), len({run.seed for run in runs})
+    cores, seeds = min(jobs or cpu_count(), len(runs)), {run.seed for run in runs}
     seconds = sum(run.cost for run in runs) / cores
-    plan = f"Training {_counted(len(runs), 'run')} ({studies}; {_counted(seeds, 'seed')}): "
+    plan = f"Training {_counted(len(runs), 'run')} ({studies}; {_counted(len(seeds), 'seed')}): "
     plan += f"roughly {duration(seconds)} on {_counted(cores, 'core')}"
-    if seeds > 1:
-        first = sum(run.cost for run in runs if run.seed == 0) / cores
-        plan += f", or {duration(first)} with --seeds 1" * (first > 0)
+    if len(seeds) > 1:
+        first = sum(run.cost for run in runs if run.seed == min(seeds)) / cores
+        plan += f", or {duration(first)} with --seeds 1"
     return plan + ".\nEach run is saved as it finishes; after Ctrl-C, the same command resumes."
 
 

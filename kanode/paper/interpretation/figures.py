@@ -8,7 +8,9 @@ from matplotlib.figure import Figure, FigureBase
 
 from kanode.model.ode_model import ODEModel
 from kanode.paper.interpretation import models
-from kanode.paper.interpretation.measures import MAP, rate_errors
+from kanode.paper.interpretation.experiments import law_search
+from kanode.paper.laws import laws_of
+from kanode.paper.lotka_volterra.measures import MAP, rate_errors
 from kanode.paper.lotka_volterra.problem import NAMES, training_data
 from kanode.paper.results import Results
 from kanode.plots.network import draw_curves
@@ -19,19 +21,24 @@ SEARCH_NAMES = {"PySR": "PySR", "sparse": "the built-in search"}
 
 
 @styled()
-def figure4(results: Results, seed: int = 0) -> Figure:
-    edges, searches = models.chosen_edges(results, seed), models.searches(results, seed)
+def figure4(results: Results, seed: int) -> Figure:
+    """Where there is no PySR, the built-in search stands in, and the titles say so."""
+    search = models.best_search(results, seed)
+    edges = models.chosen_edges(results, search)
+    method, law = next(iter(laws_of(law_search(seed), results).items()))
+    five = models.papers_models(results, seed) | {
+        models.SYMBOLIC: models.symbolic_model(results, search),
+        models.FORMULA: ODEModel(known=dict(law)),
+    }
     figure = blank(height=6.9)
     top, bottom = figure.subfigures(2, 1, squeeze=False, height_ratios=[3.3, 3.6])[:, 0]
     left, right = top.subplots(1, 2)
     draw_curves(left, [edge.curve for edge in edges], PAGE_WIDTH / 2)
     draw_curves(right, [edge.formula_curve for edge in edges], PAGE_WIDTH / 2, GREEN)
     left.set_title(f"(A) Sparse KAN, seed {seed}")
-    right.set_title(f"(B) Symbolic KAN, by {SEARCH_NAMES[searches['symbolic KAN']]}")
-    draw_error_maps(bottom, models.five_models(results, seed))
-    title = (
-        f"(C) Errors, each with its median. The formula is by {SEARCH_NAMES[searches['formula']]}."
-    )
+    right.set_title(f"(B) Symbolic KAN, by {SEARCH_NAMES[search.search.label]}")
+    draw_error_maps(bottom, five)
+    title = f"(C) Errors, each with its median. Formula: {method}."
     bottom.suptitle(title, x=0.006, ha="left", size=10)
     return figure
 

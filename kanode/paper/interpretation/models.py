@@ -1,6 +1,6 @@
 """The five models of Figure 4(C), from stored runs, and the paper's own symbolic KAN."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import sympy
 
@@ -9,79 +9,70 @@ from kanode.model.edge_curves import edge_curves
 from kanode.model.ode_model import ODEModel
 from kanode.paper import published
 from kanode.paper.interpretation.experiments import (
+    EdgeSearch,
     PruningRun,
     edge_label,
     edge_search,
-    formula_run,
-    law_of,
+    law_search,
 )
+from kanode.paper.laws import law_runs
 from kanode.paper.lotka_volterra.experiments import kan_run, mlp_run
 from kanode.paper.lotka_volterra.problem import NAMES, training_data
 from kanode.paper.pysr_runs import pareto_tables
 from kanode.paper.results import Results
 from kanode.paper.runs import Run
-from kanode.paper.store import fingerprint
+from kanode.paper.seeds import EDGE_SEEDS
 from kanode.symbolic.edges import Edge, choose_formulas, symbolic_kan
 
-MODELS = published.GENERALISATION_ORDER
-
-_chosen: dict[str, list[Edge]] = {}  # Many claims ask for the same edges, which are slow to read.
-
-
-def pruning_runs(seeds: range) -> list[Run]:
-    return [PruningRun(seed=seed) for seed in seeds]
-
-
-def edge_runs(seeds: range) -> list[Run]:
-    return [edge_search(seed, pysr) for pysr in (True, False) for seed in seeds]
-
-
-def formula_runs(seeds: range) -> list[Run]:
-    return [formula_run(seed, pysr) for pysr in (True, False) for seed in seeds]
+MLP, DENSE, SPARSE, SYMBOLIC, FORMULA = MODELS = published.GENERALISATION_ORDER
+RUNS: dict[str, Callable[[int], Run]] = {
+    MLP: mlp_run,
+    DENSE: kan_run,
+    SPARSE: lambda seed: PruningRun(seed=seed),
+    SYMBOLIC: edge_search,
+    FORMULA: law_search,
+}
 
 
 def all_runs(seeds: range) -> list[Run]:
-    networks = [run(seed) for run in (mlp_run, kan_run) for seed in seeds]
-    return [*networks, *edge_runs(seeds), *formula_runs(seeds)]
+    """The five models. The first seed, which is drawn, also gets the searches that need no PySR."""
+    chosen = dict.fromkeys(MODELS, seeds) | {SYMBOLIC: seeds[: len(EDGE_SEEDS)]}
+    stand_ins = [*edge_searches(seeds[0]), *law_runs([law_search(seeds[0])])]
+    return [RUNS[name](seed) for name in MODELS for seed in chosen[name]] + stand_ins
 
 
-def sparse_kan(results: Results, seed: int) -> ODEModel:
-    return results[PruningRun(seed=seed)].model
+def model_of(name: str, results: Results, seed: int) -> ODEModel:
+    """One of the five `MODELS`. As in the paper, no formula is refitted to the data."""
+    if name == SYMBOLIC:
+        return symbolic_model(results, edge_search(seed))
+    if name == FORMULA:
+        return ODEModel(known=dict(law_search(seed).law(results)))
+    return results[RUNS[name](seed)].model
 
 
-def chosen_edges(results: Results, seed: int, pysr: bool = True) -> list[Edge]:
-    """From PySR's tables if there are any for these weights, and else from the built-in search."""
-    run = edge_search(seed, pysr and edge_search(seed, pysr) in results)
-    key = fingerprint(results[run.trained]) + fingerprint(results[run])
-    if key not in _chosen:
-        curves = edge_curves(sparse_kan(results, seed), training_data())
-        tables = pareto_tables(results[run])
-        fronts = [tables[edge_label(curve)].formulas for curve in curves]
-        _chosen[key] = choose_formulas(curves, fronts, run.search.label)
-    return _chosen[key]
+def papers_models(results: Results, seed: int) -> dict[str, ODEModel]:
+    """The five by name, but for any that lacks PySR's tables for this seed."""
+    return {name: model_of(name, results, seed) for name in MODELS if RUNS[name](seed) in results}
 
 
-def symbolic_model(results: Results, seed: int, pysr: bool = True) -> ODEModel:
-    return symbolic_kan(sparse_kan(results, seed), chosen_edges(results, seed, pysr))
+def edge_searches(seed: int) -> list[EdgeSearch]:
+    return [edge_search(seed, pysr) for pysr in (True, False)]
 
 
-def whole_formula(results: Results, seed: int, refit: str = "before") -> ODEModel:
-    """From PySR's candidates or else the built-in search, as in `chosen_edges`."""
-    result = results.get(formula_run(seed, pysr=True)) or results[formula_run(seed, pysr=False)]
-    return law_of(result, refit)
+def best_search(results: Results, seed: int) -> EdgeSearch:
+    """PySR's, if it has tables for these weights, and else the built-in one."""
+    return next(run for run in edge_searches(seed) if run in results)
 
 
-def searches(results: Results, seed: int) -> dict[str, str]:
-    """The search behind each of the two models that are made of formulas."""
-    runs = {"symbolic KAN": edge_search(seed, pysr=True), "formula": formula_run(seed, pysr=True)}
-    return {name: "PySR" if run in results else "sparse" for name, run in runs.items()}
+def chosen_edges(results: Results, run: EdgeSearch) -> list[Edge]:
+    tables = pareto_tables(results[run])
+    curves = edge_curves(results[run.trained].model, training_data())
+    candidates = [tables[edge_label(curve)].formulas for curve in curves]
+    return choose_formulas(curves, candidates, run.search.label)
 
 
-def five_models(results: Results, seed: int) -> dict[str, ODEModel]:
-    """By name, in the paper's order. As in the paper, no formula is refitted to the data."""
-    networks = [results[run].model for run in (mlp_run(seed), kan_run(seed), PruningRun(seed=seed))]
-    formulas = [symbolic_model(results, seed), whole_formula(results, seed)]
-    return dict(zip(MODELS, networks + formulas, strict=True))
+def symbolic_model(results: Results, run: EdgeSearch) -> ODEModel:
+    return symbolic_kan(results[run.trained].model, chosen_edges(results, run))
 
 
 def papers_symbolic_kan(table: Mapping[tuple[str, str], str]) -> ODEModel:

@@ -1,49 +1,45 @@
 """The targets of Section III.1.2 and Appendix A."""
 
+from kanode.paper import published
 from kanode.paper.interpretation import models, tables
 from kanode.paper.interpretation.claims import CLAIMS
-from kanode.paper.interpretation.experiments import SEEDS
+from kanode.paper.interpretation.experiments import law_search
 from kanode.paper.interpretation.figures import figure4
-from kanode.paper.results import Results
-from kanode.paper.study import Outputs, Study, Target
-
-
-def figure4_outputs(results: Results, seeds: range) -> Outputs:
-    return {
-        "fig4.png": figure4(results),
-        "fig4-pruning.csv": tables.pruning_table(results, seeds),
-        "fig4-errors.csv": tables.generalisation_table(results, seeds),
-    }
-
+from kanode.paper.laws import law_runs, law_table
+from kanode.paper.seeds import LAW_SEEDS
+from kanode.paper.study import Study, Target
 
 STUDY = Study(
     section="III.1.2",
-    seeds=len(SEEDS),
+    claims=CLAIMS,
     targets=[
         Target(
             name="fig4",
-            item="Figure 4",
-            title="The sparse KAN, the symbolic KAN and the error maps",
-            chapter="replication/generalisation",
             runs=models.all_runs,
-            make=figure4_outputs,
+            make=lambda results, seeds: {
+                "fig4.png": figure4(results, seeds[0]),
+                "fig4-errors.csv": tables.generalisation_table(results, seeds),
+            },
+            seeds=LAW_SEEDS,
+        ),
+        Target(
+            name="pruning",
+            runs=lambda seeds: map(models.RUNS[models.SPARSE], seeds),
+            make=lambda results, seeds: {"fig4-pruning.csv": tables.pruning_table(results, seeds)},
         ),
         Target(
             name="tableA1",
-            item="Table A1",
-            title="A formula for each edge",
-            chapter="replication/formulas",
-            runs=lambda seeds: models.edge_runs(seeds[:1]),
-            make=lambda results, seeds: {"tableA1.csv": tables.table_a1(results)},
+            runs=lambda seeds: models.edge_searches(seeds[0]),
+            make=lambda results, seeds: {"tableA1.csv": tables.table_a1(results, seeds[0])},
+            seeds=range(1),
         ),
         Target(
             name="eq13",
-            item="Eq. 13",
-            title="A formula for the whole field",
-            chapter="replication/formulas",
-            runs=models.formula_runs,
-            make=lambda results, seeds: {"eq13.csv": tables.eq_13_table(results, seeds)},
+            runs=lambda seeds: law_runs([*map(law_search, seeds)]),
+            make=lambda results, seeds: {
+                "eq13.csv": law_table([*map(law_search, seeds)], results, published.EQ_13)
+            },
+            seeds=LAW_SEEDS,
         ),
     ],
-    claims=CLAIMS,
 )

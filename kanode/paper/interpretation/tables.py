@@ -1,57 +1,41 @@
-"""Table A1, Eq. 13, and the numbers behind Figure 4. Each names the search that made it."""
-
-from itertools import product
+"""Table A1, and the numbers behind Figure 4."""
 
 from pandas import DataFrame
 
 from kanode.dynamics.formula import format_formula
-from kanode.paper.interpretation import measures, models
-from kanode.paper.interpretation.experiments import PruningRun, chosen_row, formula_run, law_of
+from kanode.model.pruning import prune
+from kanode.paper import published
+from kanode.paper.interpretation import models
+from kanode.paper.interpretation.experiments import PruningRun, hidden_nodes
+from kanode.paper.lotka_volterra.measures import REGIONS, field_error
+from kanode.paper.lotka_volterra.problem import training_data
 from kanode.paper.results import Results
 
 
 def pruning_table(results: Results, seeds: range) -> DataFrame:
-    """A row for each spell of training. Round 0 is the dense network."""
+    """The nodes that each rule keeps, and the losses before the cut and after the new start."""
     rows = []
     for seed in seeds:
-        run = PruningRun(seed=seed)
-        stages, widths = results[run].stages, measures.widths_by_round(results[run])
-        for number, (stage, width) in enumerate(zip(stages, widths, strict=True)):
-            threshold = "raised" if number > run.paper_rounds else "paper's" if number else "none"
-            rows.append((seed, number, threshold, width, stage.epoch_count, stage.best_loss))
-    return DataFrame(rows, columns=["seed", "round", "threshold", "nodes", "epochs", "loss"])
+        dense, sparse = results[PruningRun(seed=seed)].stages
+        by_text = prune(dense.model, training_data(), published.PRUNING_THRESHOLD, "either")
+        nodes = hidden_nodes(by_text), hidden_nodes(sparse.model)
+        rows.append((seed, *nodes, dense.best_loss, sparse.best_loss))
+    columns = ["nodes, text's rule", "nodes, scripts' rule", "loss before", "loss after"]
+    return DataFrame(rows, columns=["seed", *columns])
 
 
-def table_a1(results: Results, seed: int = 0) -> DataFrame:
+def table_a1(results: Results, seed: int) -> DataFrame:
     rows = [
         (curve.layer + 1, curve.source_name, curve.target_name, format_formula(formula, 5), *rest)
-        for curve, formula, *rest in models.chosen_edges(results, seed)
+        for curve, formula, *rest in models.chosen_edges(results, models.best_search(results, seed))
     ]
     return DataFrame(rows, columns=["layer", "from", "to", "formula", "relative error", "search"])
 
 
-def eq_13_table(results: Results, seeds: range) -> DataFrame:
-    """A row for each search and seed, before and after the refit."""
-    rows = []
-    for search, seed, refit in product(["PySR", "sparse"], seeds, ["before", "after"]):
-        if result := results.get(formula_run(seed, pysr=search == "PySR")):
-            law = law_of(result, refit)
-            found, extra = measures.coefficients(law)
-            rows.append(
-                {"search": search, "seed": seed, "refit": refit, **found}
-                | {"worst error": measures.worst_error(found), "extra terms": extra}
-                | {f"d{name}/dt": format_formula(rate) for name, rate in law.equations.items()}
-                | {"terms proposed by": chosen_row(result)["search"]}
-            )
-    return DataFrame(rows)
-
-
 def generalisation_table(results: Results, seeds: range) -> DataFrame:
     """Each model's field error on the training orbit, inside it, and over the whole map."""
-    rows = []
-    for seed in seeds:
-        searches = models.searches(results, seed)
-        for name, model in models.five_models(results, seed).items():
-            errors = {region: measures.field_error(model, region) for region in measures.REGIONS}
-            rows.append({"model": name, "seed": seed, **errors, "search": searches.get(name, "")})
-    return DataFrame(rows)
+    return DataFrame(
+        {"model": name, "seed": seed} | {region: field_error(model, region) for region in REGIONS}
+        for seed in seeds
+        for name, model in models.papers_models(results, seed).items()
+    )

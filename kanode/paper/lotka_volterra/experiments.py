@@ -13,13 +13,15 @@ from kanode.paper import published
 from kanode.paper.lotka_volterra.problem import forecast_data, training_data
 from kanode.paper.published import Architecture
 from kanode.paper.runs import Result, Run, Stage
+from kanode.paper.solvers import TRAINING
 from kanode.training.adam import Adam
 from kanode.training.history import History
 from kanode.training.levenberg_marquardt import LevenbergMarquardt
 from kanode.training.loop import loss, train
 
-SEEDS = range(5)
-KAN_RATE, SCRIPTS_KAN_RATE, MLP_RATE = 2e-3, 5e-4, 1e-2
+KAN_RATE, MLP_RATE = 5e-4, 1e-2  # the scripts'
+TUNING_RATES = (5e-4, 2e-3, 1e-2)  # Every control gets these.
+KAN_NAME, TANH_MLP, SWISH_MLP = NETWORKS = "KAN", "tanh MLP", "Swish MLP"
 LEAST_LOSS = 1e-10  # Levenberg-Marquardt stops here.
 LEVELS = 10 ** (-np.arange(701) / 50)  # A run records when it first reached each of these losses.
 
@@ -34,13 +36,15 @@ class LotkaVolterraRun(Run):
     rbf_width: str = "scripts"
     normaliser: str = "tanh"
     init_scale: float = 1e-5
-    solver: Solver = Solver()
+    solver: Solver = TRAINING
     test_every: int = 25
+    activation: str = "tanh"  # of an MLP
 
     @property
     def name(self) -> str:
         shape = "x".join(map(str, self.widths[1:-1]))
         network = f"kan-{shape}-grid{self.grid}" if self.grid else f"mlp-{shape}"
+        network += f"-{self.activation}" * (self.activation != "tanh")
         return f"lotka-volterra/{network}-{'adam' if isinstance(self.optimiser, Adam) else 'lm'}"
 
     @property
@@ -48,12 +52,12 @@ class LotkaVolterraRun(Run):
         if not isinstance(self.optimiser, Adam):
             return 5e-4 * self.optimiser.epochs
         nodes = sum(self.widths) * (4 if self.grid else 1)
-        return self.optimiser.epochs * (6e-5 + 1.5e-6 * nodes)
+        return self.optimiser.epochs * (5e-5 + 1e-6 * nodes)
 
     def untrained(self) -> ODEModel:
         start: dict = {"init_scale": self.init_scale, "seed": self.seed}
         if self.grid is None:
-            return ODEModel(MLP(self.widths, **start))
+            return ODEModel(MLP(self.widths, activation=self.activation, **start))
         basis: dict = {"normaliser": self.normaliser, "rbf_width": self.rbf_width}
         return ODEModel(KAN(self.widths, self.grid, **basis, **start))
 
@@ -84,23 +88,21 @@ class LotkaVolterraRun(Run):
 def _statistics(history: History) -> dict[str, float]:
     """The numbers that the paper quotes, which need the history before it is thinned."""
     epochs, tested = history.test_epochs, history.test_loss
-    if len(history.loss) <= published.LV_EARLY_STOP_EPOCHS:
+    tenth = len(history.loss) // 10
+    early, late = tested[(tenth <= epochs) & (epochs < 2 * tenth)], tested[epochs >= 9 * tenth]
+    if not (early.size and late.size):
         return {}
-    late = tested[epochs >= 0.9 * len(history.loss)]
-    early = tested[
-        (epochs >= published.LV_EARLY_EPOCHS) & (epochs < published.LV_EARLY_STOP_EPOCHS)
-    ]
     return {
-        "early_best_loss": history.loss[: published.LV_EARLY_EPOCHS].min(),
+        "early_best_loss": history.loss[:tenth].min(),
         "early_test_mean": early.mean(),
-        "late_loss_median": float(np.median(history.loss[-len(history.loss) // 10 :])),
+        "late_loss_median": float(np.median(history.loss[-tenth:])),
         "late_test_mean": late.mean(),
         "late_test_least": late.min(),
     }
 
 
 def table_run(row: Architecture, seed: int) -> LotkaVolterraRun:
-    """A row of Table 1, trained as in the paper."""
+    """A row of Table 1, trained as the authors' scripts train it."""
     widths = (2, *[row.width] * (row.depth - 1), 2)
     adam = Adam(lr=KAN_RATE if row.grid else MLP_RATE, epochs=published.LV_EPOCHS)
     return LotkaVolterraRun(widths=widths, grid=row.grid, optimiser=adam, seed=seed)
@@ -127,15 +129,14 @@ def timed(run: LotkaVolterraRun) -> LotkaVolterraRun:
     return replace(run, optimiser=replace(run.optimiser, epochs=epochs), test_every=epochs)
 
 
-def control_runs(seed: int) -> dict[str, LotkaVolterraRun]:
-    """Figure 3's two runs, and each with one disputed setting changed."""
-    kan, mlp = kan_run(seed), mlp_run(seed)
-    return {
-        "KAN, as in this book": kan,
-        "KAN, width of Eq. 5": replace(kan, rbf_width="paper"),
-        "KAN, the scripts' rate": replace(
-            kan, optimiser=Adam(SCRIPTS_KAN_RATE, published.LV_EPOCHS)
-        ),
-        "MLP, as in this book": mlp,
-        "MLP, the KAN's rate": replace(mlp, optimiser=kan.optimiser),
-    }
+def contender(network: str, seed: int, rate: float | None = None) -> LotkaVolterraRun:
+    """One of the three `NETWORKS` of nearly equal size, at this rate or else the scripts'."""
+    mlp = mlp_run(seed)
+    runs = {KAN_NAME: kan_run(seed), TANH_MLP: mlp, SWISH_MLP: replace(mlp, activation="swish")}
+    run = runs[network]
+    return replace(run, optimiser=Adam(rate, published.LV_EPOCHS)) if rate else run
+
+
+def printed_width_run(seed: int) -> LotkaVolterraRun:
+    """The KAN of Figure 3 with the Gaussians of Eq. 5, which are wider than the scripts'."""
+    return replace(kan_run(seed), rbf_width="paper")

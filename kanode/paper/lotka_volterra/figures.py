@@ -1,4 +1,4 @@
-"""Figure 3, panel by panel, and the race of the optimisers."""
+"""Figure 3, panel by panel, and the figures of our controls."""
 
 from typing import Any
 
@@ -8,11 +8,12 @@ from matplotlib.figure import Figure
 from pandas import DataFrame
 
 from kanode.paper import published
-from kanode.paper.lotka_volterra import measures, tables
-from kanode.paper.lotka_volterra.experiments import kan_run, mlp_run
+from kanode.paper.lotka_volterra import controls, measures, scaling
+from kanode.paper.lotka_volterra.experiments import NETWORKS, TUNING_RATES, kan_run, mlp_run
 from kanode.paper.lotka_volterra.problem import SEEN, START, TIMES, TRAINING_END, truth
 from kanode.paper.results import Results
 from kanode.paper.runs import Result
+from kanode.paper.statistics import spread
 from kanode.plots.style import (
     GREEN,
     GREY,
@@ -28,7 +29,7 @@ from kanode.plots.style import (
 )
 
 COLOURS = {"KAN": KAN_COLOUR, "MLP": MLP_COLOUR}
-SCALING_TOP = 4e-3  # The range of a stuck seed leaves panel C, and its end is written there.
+LOOKS = dict(zip(NETWORKS, [(KAN_COLOUR, "o"), (MLP_COLOUR, "s"), (ORANGE, "^")], strict=True))
 
 
 @styled()
@@ -40,7 +41,7 @@ def figure3(results: Results, seeds: range) -> Figure:
     kan, mlp = results[kan_run(seeds[0])], results[mlp_run(seeds[0])]
     draw_forecast(top.subplots(), kan)
     draw_histories(middle.subplots(1, 2, sharey=True), kan, mlp)
-    draw_scaling(bottom.subplots(), tables.table1(results, seeds))
+    draw_scaling(bottom.subplots(), scaling.table1(results, seeds))
     return figure
 
 
@@ -75,56 +76,64 @@ def draw_histories(axes: Any, kan: Result, mlp: Result) -> None:
 
 
 def draw_scaling(ax: Axes, table: DataFrame) -> None:
-    groups, fits = tables.families(table), tables.slopes(table)
-    looks = {
-        tables.UNSATURATED: ("KAN", KAN_COLOUR, "o"),
-        tables.MLP_FAMILIES[0]: (tables.MLP_FAMILIES[0], MLP_COLOUR, "s"),
-        tables.MLP_FAMILIES[1]: (tables.MLP_FAMILIES[1], ORANGE, "^"),
+    families = {
+        "KAN": table[table.network == "KAN"],
+        scaling.SHALLOW: table[(table.network == "MLP") & (table.depth == 2)],
+        scaling.DEEP: table[table.depth == 3],
     }
-    for family, (label, colour, marker) in looks.items():
-        fit, sizes = fits[family], groups[family].parameters.to_numpy()
-        rows = groups["KAN, all" if label == "KAN" else family]
-        ranges = [rows.loss_median - rows.loss_low, rows.loss_high - rows.loss_median]
-        label += f"\nslope {fit.value:.1f} ± {fit.high - fit.value:.1f}".replace("-", "−")
-        points: Any = {"marker": marker, "color": colour, "ls": "none", "ms": 5}
-        ax.errorbar(rows.parameters, rows.loss_median, ranges, lw=1, label=label, **points)
-        ax.plot(rows.parameters, rows.paper_loss, mfc="none", **points)
-        ax.plot(sizes, fit.factor * sizes**fit.value, color=colour, lw=1)
-    for row in table[table.loss_high > SCALING_TOP].itertuples():
-        ax.text(row.parameters * 1.04, SCALING_TOP, f"to {row.loss_high:.1g}", va="top", fontsize=8)
+    for (label, rows), (colour, marker) in zip(families.items(), LOOKS.values(), strict=True):
+        bars = [rows["median"] - rows.low, rows.high - rows["median"]]
+        points: Any = {"marker": marker, "color": colour, "ms": 5}
+        ax.errorbar(rows.parameters, rows["median"], bars, lw=1, label=label, **points)
+        ax.plot(rows.parameters, rows.paper, mfc="none", ls="none", **points)
     ax.plot([], [], "o", color=INK, mfc="none", ms=5, label="hollow: the paper")
-    guides = {published.KAN_SLOPE: (45, 200, 3e-5), published.MLP_SLOPE: (150, 900, 1.5e-3)}
+    guides = {published.KAN_SLOPE: (45, 160, 3e-5), published.MLP_SLOPE: (150, 900, 1.5e-3)}
     for slope, (first, last, height) in guides.items():
         end = height * (last / first) ** slope
         ax.plot([first, last], [height, end], ":", color=INK, lw=1.2)
-        ax.text(last * 1.04, end, f"$N^{{{slope}}}$", va="center")
-    ax.set(xscale="log", yscale="log", xlabel="Parameters $N$", ylabel="Best training loss")
+        ax.text(last * 1.04, end, f"$P^{{{slope}}}$", va="center")
+    ax.set(xscale="log", yscale="log", xlabel="Parameters $P$", ylabel="Best training loss")
     ax.set_xticks([30, 100, 300, 1000], ["30", "100", "300", "1000"])
-    ax.set(xlim=(24, 1300), ylim=(table.loss_low.min() / 3, SCALING_TOP))
-    ax.set_title("(C) Scaling: median and range over the seeds")
+    ax.set(xlim=(24, 1300), title="(C) Scaling: median and interval over the seeds")
     ax.legend(loc="center left", bbox_to_anchor=(1, 0.5), labelspacing=1)
+
+
+@styled()
+def tuning_figure(table: DataFrame) -> Figure:
+    """Each network's scores at each rate, from `controls.tuning_table`."""
+    figure, axes = subplots(1, 3, height=3, sharex=True)
+    for ax, score in zip(axes, ["training loss", "test loss", "field error"], strict=True):
+        for shift, (network, (colour, marker)) in enumerate(LOOKS.items(), start=-1):
+            by_rate = table[table.network == network].groupby("rate")[score]
+            middle, low, high = np.transpose([spread(values) for _, values in by_rate])
+            x = np.arange(len(TUNING_RATES)) + 0.12 * shift
+            ax.semilogy(x, middle, marker=marker, color=colour, lw=1, label=network)
+            ax.vlines(x, low, high, color=colour, lw=1)
+        ax.set(title=score.capitalize(), xlabel="Adam's rate")
+    ax.set_xticks(range(len(TUNING_RATES)), [f"{rate:g}" for rate in TUNING_RATES])
+    figure.legend(*ax.get_legend_handles_labels(), loc="outside lower center", ncols=3)
+    return figure
 
 
 @styled()
 def race_figure(results: Results, seeds: range) -> Figure:
     """The best loss so far against time, and what each run's fit is worth as a forecast."""
     figure, (races, finishes) = subplots(2, 3, height=5.4, sharex="row", sharey="row")
-    for recipe, race, finish in zip(tables.RECIPES, races, finishes, strict=True):
-        for network, colour in COLOURS.items():
-            runs = [tables.race(seed)[network, recipe] for seed in seeds]
+    for recipe, race, finish in zip(controls.RECIPES, races, finishes, strict=True):
+        for style, (network, (colour, marker)) in zip(["-", "--", ":"], LOOKS.items(), strict=True):
+            runs = [controls.race(seed)[network, recipe] for seed in seeds]
             trained = results.of(runs)
             for run, result in zip(runs, trained, strict=True):
                 seconds = (result.stage.epochs + 1) * measures.epoch_seconds(results, run)
                 best = np.minimum.accumulate(result.stage.loss)
-                race.loglog(seconds, best, "-" if network == "KAN" else "--", color=colour, lw=1)
+                race.loglog(seconds, best, style, color=colour, lw=1)
             losses = [(each.loss, measures.forecast_loss(each)) for each in trained]
-            marker = "o" if network == "KAN" else "s"
             finish.loglog(*np.transpose(losses), marker, color=colour, ms=5, label=network)
-        race.axhline(tables.PAPER_LOSS, color=INK, ls=":", lw=1)
+        race.axhline(controls.PAPER_LOSS, color=INK, lw=0.6)
         race.set(title=recipe, xlabel="Processor seconds", xlim=(2e-3, 40))
         finish.set(xlabel="Training loss", xticks=[1e-10, 1e-5, 1])
-    races[0].text(3e-3, tables.PAPER_LOSS / 8, "the paper's KAN", fontsize=9)
+    races[0].text(3e-3, controls.PAPER_LOSS / 8, "the paper's KAN", fontsize=9)
     races[0].set_ylabel("Best training loss so far")
     finishes[0].set_ylabel("Test loss")
-    finishes[0].legend(loc="upper left")
+    figure.legend(*finish.get_legend_handles_labels(), loc="outside lower center", ncols=3)
     return figure

@@ -11,6 +11,7 @@ from kanode.model.ode_model import ODEModel
 
 ALPHA, BETA, GAMMA, DELTA = 1.5, 1.0, 1.0, 3.0
 NAMES = ["x", "y"]
+EQUATIONS = {"x": f"{ALPHA}*x - {BETA}*x*y", "y": f"{GAMMA}*x*y - {DELTA}*y"}
 START = (1.0, 1.0)
 TIMES = np.arange(141) / 10
 TRAINING_END = 3.5

@@ -1,64 +1,58 @@
 """The targets and claims of Section III.1.1."""
 
-from kanode.paper.lotka_volterra import claims, figures, scaling_claims, tables
-from kanode.paper.lotka_volterra.experiments import SEEDS
-from kanode.paper.results import Results
-from kanode.paper.study import Outputs, Study, Target
-
-
-def table1_outputs(results: Results, seeds: range) -> Outputs:
-    table = tables.table1(results, seeds)
-    return {"table1.csv": table, "table1-slopes.csv": tables.slope_table(table)}
-
-
-def optimiser_outputs(results: Results, seeds: range) -> Outputs:
-    return {
-        "optimisers.png": figures.race_figure(results, seeds),
-        "optimisers.csv": tables.race_table(results, seeds),
-    }
-
+from kanode.paper.lotka_volterra import claims, controls, figures, scaling
+from kanode.paper.seeds import CONTROL_SEEDS, FIVE_SEEDS, TABLE_1_SEEDS
+from kanode.paper.study import Study, Target
 
 STUDY = Study(
     section="III.1.1",
-    seeds=len(SEEDS),
-    claims=claims.CLAIMS + scaling_claims.CLAIMS,
+    claims=claims.CLAIMS,
     targets=[
         Target(
             name="fig3",
-            item="Figure 3",
-            title="Lotka-Volterra: forecast, losses and scaling",
-            chapter="replication/lotka-volterra",
-            runs=tables.table1_runs,
+            runs=scaling.table1_runs,
             make=lambda results, seeds: {"fig3.png": figures.figure3(results, seeds)},
+            seeds=TABLE_1_SEEDS,
         ),
         Target(
             name="table1",
-            item="Table 1",
-            title="Training losses of 16 architectures",
-            chapter="replication/scaling",
-            runs=tables.table1_runs,
-            make=table1_outputs,
-        ),
-        Target(
-            name="optimisers",
-            title="Both networks under Levenberg-Marquardt",
-            chapter="replication/optimiser",
-            runs=tables.race_runs,
-            make=optimiser_outputs,
-        ),
-        Target(
-            name="timings",
-            title="What an epoch costs, for each network and optimiser",
-            chapter="replication/optimiser",
-            runs=tables.timing_runs,
-            make=lambda results, seeds: {"timings.csv": tables.timing_table(results, seeds)},
+            runs=scaling.table1_runs,
+            make=lambda results, seeds: {
+                "table1.csv": scaling.table1(results, seeds),
+                "table1-slopes.csv": scaling.slope_table(results, seeds),
+            },
+            seeds=TABLE_1_SEEDS,
         ),
         Target(
             name="controls",
-            title="The RBF width and the learning rate",
-            chapter="replication/differences",
-            runs=tables.all_control_runs,
-            make=lambda results, seeds: {"controls.csv": tables.control_table(results, seeds)},
+            runs=controls.tuning_runs,
+            make=lambda results, seeds: {
+                "controls.png": figures.tuning_figure(controls.tuning_table(results, seeds)),
+                "controls-leads.csv": controls.lead_table(results, seeds),
+                "controls.csv": controls.tuning_table(results, seeds),
+            },
+            seeds=CONTROL_SEEDS,
+        ),
+        Target(
+            name="gaussians",
+            runs=controls.width_runs,
+            make=lambda results, seeds: {"gaussians.csv": controls.width_table(results, seeds)},
+            seeds=FIVE_SEEDS,
+        ),
+        Target(
+            name="optimisers",
+            runs=controls.race_runs,
+            make=lambda results, seeds: {
+                "optimisers.png": figures.race_figure(results, seeds),
+                "optimisers.csv": controls.race_table(results, seeds),
+            },
+            seeds=FIVE_SEEDS,
+        ),
+        Target(
+            name="timings",
+            runs=controls.timing_runs,
+            make=lambda results, seeds: {"timings.csv": controls.timing_table(results, seeds)},
+            seeds=FIVE_SEEDS,
         ),
     ],
 )

@@ -1,5 +1,6 @@
-"""Figures 5, 6, 7, C1 and C2. Each shows the paper's recipe: one seed's fields, and all losses."""
+"""Figures 5, 6, 7, C1 and C2. Each shows the authors' recipe: one seed's fields, and all losses."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,8 @@ from matplotlib.figure import Figure
 
 from kanode.data.trajectory import Trajectory
 from kanode.dynamics.formula import parse_formula
-from kanode.paper.pde import formulas, sources, surrogates
+from kanode.paper.laws import law_runs, laws_of
+from kanode.paper.pde import sources, surrogates
 from kanode.paper.pde.problems import (
     ALLEN_CAHN,
     BURGERS,
@@ -20,12 +22,30 @@ from kanode.paper.pde.problems import (
     on_points,
 )
 from kanode.paper.results import Results
-from kanode.paper.runs import Result
+from kanode.paper.runs import Result, Run
+from kanode.paper.solvers import ACCURATE
 from kanode.plots.fields import draw_error, draw_field, draw_fields, draw_profiles
 from kanode.plots.style import BLUE, DIVERGING, GREEN, INK, PALE, RED, blank, styled, subplots
 
-THEIRS, OURS = "the paper's recipe", "our recipe"
+THEIRS, OURS = "the authors' recipe", "our recipe"
 COLOURS = {THEIRS: BLUE, OURS: GREEN}
+
+
+def source_recipes(problem: HiddenSource, seeds: range) -> dict[str, list[sources.SourceRun]]:
+    makers = {THEIRS: sources.paper_run, OURS: sources.our_run}
+    return {recipe: [make(problem, seed) for seed in seeds] for recipe, make in makers.items()}
+
+
+def surrogate_recipes(problem: Snapshots, seeds: range) -> dict[str, list[surrogates.Surrogate]]:
+    """Ours starts so near zero weights that one seed stands for all."""
+    theirs: list[surrogates.Surrogate] = [surrogates.paper_run(problem, seed) for seed in seeds]
+    return {THEIRS: theirs, OURS: [surrogates.our_run(problem, seeds[0])]}
+
+
+def source_runs(problem: HiddenSource, seeds: range) -> list[Run]:
+    """What `source_figure` needs."""
+    trained = [run for runs in source_recipes(problem, seeds).values() for run in runs]
+    return [*trained, *law_runs(sources.law_searches(problem, seeds[:1]))]
 
 
 @styled()
@@ -37,7 +57,7 @@ def source_figure(problem: HiddenSource, results: Results, seeds: range) -> Figu
     fields = {"(A) Ground truth": data.y, "(B) KAN-ODE": run.field(results[run])}
     draw_fields(top.subplots(1, 2), problem.grid.x, data.t, fields)
     losses, curve = bottom.subplots(1, 2)
-    _draw_losses(losses, "(C) Training loss", sources, problem, results, seeds)
+    _draw_losses(losses, "(C) Training loss", source_recipes(problem, seeds), results)
     _draw_source(curve, problem, results, seeds[0])
     return figure
 
@@ -50,11 +70,13 @@ def figure6(results: Results, seeds: range) -> Figure:
     parts = _bands(figure, [2.1, 1.9, 1.8, 1.8])
     fields = {
         "(A) Ground truth": BURGERS.solve(t),
-        "Before training": run.untrained().simulate(data.y[0], t),
+        "Before training": run.untrained().simulate(data.y[0], t, solver=ACCURATE),
         "After training": run.predict(result, data.y[0], t),
     }
     draw_fields(parts[0].subplots(1, 3), x, t, fields, marks=data.t[1:])
-    _draw_losses(parts[1].subplots(), "(B) Training loss", surrogates, BURGERS, results, seeds)
+    _draw_losses(
+        parts[1].subplots(), "(B) Training loss", surrogate_recipes(BURGERS, seeds), results
+    )
     _draw_snapshots(parts[2], "(C) Training times", run, result, data)
     _draw_snapshots(parts[3], "(D) Unseen times", run, result, BURGERS.unseen)
     return figure
@@ -92,7 +114,7 @@ def figure_c2(results: Results, seeds: range) -> Figure:
     truth, predicted = ALLEN_CAHN.solve(t), run.predict(results[run], data.y[0], t)
     figure, ((given, losses), (field, error)) = subplots(2, 2, height=5.2)
     draw_fields([given], x, t, {"(A) Ground truth and training times": truth}, data.t[1:])
-    _draw_losses(losses, "(B) Training loss", surrogates, ALLEN_CAHN, results, seeds)
+    _draw_losses(losses, "(B) Training loss", surrogate_recipes(ALLEN_CAHN, seeds), results)
     draw_fields([field], x, t, {"(C) KAN-ODE": predicted})
     draw_error(error, x, t, predicted, truth, data.t[1:])
     error.set_title("(D) KAN-ODE minus truth")
@@ -104,20 +126,14 @@ def _bands(figure: Figure, heights: list[float]) -> Any:
 
 
 def _draw_losses(
-    ax: Axes,
-    title: str,
-    module: Any,
-    problem: HiddenSource | Snapshots,
-    results: Results,
-    seeds: range,
+    ax: Axes, title: str, recipes: Mapping[str, Sequence[Run]], results: Results
 ) -> None:
-    """Every seed's loss, for the `paper_run` and `our_run` of that module."""
-    for recipe, make in {THEIRS: module.paper_run, OURS: module.our_run}.items():
-        for seed in seeds:
-            stage, first = results[make(problem, seed)].stage, seed == seeds[0]
+    for recipe, runs in recipes.items():
+        for run in runs:
+            stage, first = results[run].stage, run is runs[0]
             line: Any = {
                 "color": COLOURS[recipe],
-                "alpha": 1 if first else 0.35,
+                "alpha": 1 if first else 0.2,
                 "label": recipe * first,
             }
             ax.loglog(stage.epochs + 1, stage.loss, linewidth=0.9, **line)
@@ -128,15 +144,16 @@ def _draw_losses(
 
 def _draw_source(ax: Axes, problem: HiddenSource, results: Results, seed: int) -> None:
     """The learned curve, beside the truth and the search's formula before its refit."""
-    run = next(run for run in formulas.recipes(problem, seed).values() if run in results)
-    formula = sympy.expand(parse_formula(results[run].details["before"]))
+    run = sources.law_search(problem, seed)
+    search, law = next(iter(laws_of(run, results).items()))
+    formula = sympy.expand(law["u"])
     u = np.linspace(problem.data.y.min(), problem.data.y.max(), 200)
     network = results[run.trained].model.network
     assert network is not None
     learned = network(torch.from_numpy(u[:, None])).detach().numpy()
     ax.plot(u, on_points(parse_formula(problem.source), "u", u), color=PALE, lw=6, label="true")
     ax.plot(u, learned, color=BLUE, label="KAN")
-    ax.plot(u, on_points(formula, "u", u), "--", color=RED, label=f"formula ({run.search})")
+    ax.plot(u, on_points(formula, "u", u), "--", color=RED, label=f"formula ({search})")
     later = problem.data.y[1:].ravel()
     rug: Any = {"transform": ax.get_xaxis_transform(), "color": INK, "markeredgewidth": 0.3}
     ax.plot(later, np.full_like(later, 0.02), "|", label="later samples", **rug)

@@ -10,12 +10,8 @@ from numpy.typing import ArrayLike
 from kanode.data.grid import Grid
 from kanode.data.trajectory import Array, Trajectory
 from kanode.dynamics.formula import parse_formula
-from kanode.engines.seam import Solver
 from kanode.model.ode_model import ODEModel
-
-# A run's recorded loss comes from small fixed steps. Many losses are as small as the error of the
-# adaptive steps that trained them, and those steps can change with the processor's rounding.
-RECORDING = Solver(step=0.002)
+from kanode.paper.solvers import ACCURATE
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,7 +96,7 @@ def _equation(formula: str, grid: Grid, is_complex: bool) -> ODEModel:
 def _solve(problem: Problem, t: tuple[float, ...]) -> Array:
     grid, formula = problem.grid, f"{problem.operator} + {problem.source}"
     start = problem.amplitude * on_points(parse_formula(problem.profile), "x", grid.x)
-    return _equation(formula, grid, problem.is_complex).simulate(start, t)
+    return _equation(formula, grid, problem.is_complex).simulate(start, t, solver=ACCURATE)
 
 
 def on_points(formula: sympy.Expr, variable: str, points: Array) -> Array:

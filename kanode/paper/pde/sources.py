@@ -1,26 +1,24 @@
 """Runs that learn a hidden source term (Eqs. 17 and C4)."""
 
-import math
 from dataclasses import dataclass
 
-import sympy
-from sympy import Expr
-
 from kanode.data.trajectory import Array
-from kanode.dynamics.formula import parse_formula
 from kanode.engines.seam import Solver
 from kanode.model.ode_model import ODEModel
 from kanode.networks.kan import KAN
 from kanode.paper import published
+from kanode.paper.laws import LawSearch, Learner, Truth, parsed
 from kanode.paper.pde.problems import (
     ALLEN_CAHN_SOURCE,
     FISHER,
-    RECORDING,
     SLOW_FISHER,
     HiddenSource,
 )
-from kanode.paper.runs import Result, Run, Stage
+from kanode.paper.pysr_runs import ITERATIONS
+from kanode.paper.runs import Result, Stage
+from kanode.paper.solvers import ACCURATE, RECORDING, TRAINING
 from kanode.plots.fields import relative_error
+from kanode.symbolic.pysr import PySR
 from kanode.training.adam import Adam
 from kanode.training.levenberg_marquardt import LevenbergMarquardt
 from kanode.training.loop import loss, train
@@ -34,17 +32,18 @@ ADAM = {  # The rates are the scripts', and so are the epochs that go with their
 }
 # Converged: ten steps gain less than 1%, or the error is down to the solver's tolerance.
 TO_CONVERGENCE = LevenbergMarquardt(epochs=300, target_loss=1e-12, tolerance=1e-2)
+PUBLISHED = {FISHER: {"u": published.EQ_18}, ALLEN_CAHN_SOURCE: {"u": published.EQ_C5}}
 
 
 @dataclass(frozen=True, kw_only=True)
-class SourceRun(Run):
+class SourceRun(Learner):
     """The problem's known operator, plus a softsign KAN that acts at each point."""
 
     problem: HiddenSource
     optimiser: Adam | LevenbergMarquardt
     hidden: tuple[int, ...] = ()
     grid: int = 10
-    solver: Solver = Solver()
+    solver: Solver = TRAINING
 
     @property
     def name(self) -> str:
@@ -54,8 +53,12 @@ class SourceRun(Run):
     @property
     def cost(self) -> float:
         if not isinstance(self.optimiser, Adam):
-            return 15 if self.hidden else 2
-        return self.optimiser.epochs * (5e-3 if self.problem == FISHER else 5e-4)
+            return 0.5
+        return self.optimiser.epochs * (3e-3 if self.problem == FISHER else 5e-4)
+
+    @property
+    def truth(self) -> Truth:
+        return Truth(self.problem.data, parsed({"u": self.problem.source}))
 
     def untrained(self) -> ODEModel:
         widths = [1, *self.hidden, 1]
@@ -72,7 +75,7 @@ class SourceRun(Run):
 
     def field(self, result: Result) -> Array:
         data = self.problem.data
-        return result.model.simulate(data.y[0], data.t)
+        return result.model.simulate(data.y[0], data.t, solver=ACCURATE)
 
     def field_error(self, result: Result) -> float:
         return relative_error(self.field(result)[1:], self.problem.data.y[1:])
@@ -86,15 +89,12 @@ def our_run(problem: HiddenSource, seed: int) -> SourceRun:
     return SourceRun(problem=problem, optimiser=TO_CONVERGENCE, seed=seed)
 
 
-def coefficients(formula: Expr) -> dict[Expr, float]:
-    """The factor on each term, once the formula is multiplied out."""
-    terms = sympy.expand(formula).as_coefficients_dict()
-    return {term: float(factor) for term, factor in terms.items()}
+def law_search(problem: HiddenSource, seed: int) -> LawSearch:
+    """PySR on the learned curve, with the operators that the paper lists for this problem."""
+    functions = () if problem == ALLEN_CAHN_SOURCE else ("sin", "cos", "exp")
+    search = PySR(functions=functions, iterations=ITERATIONS, seed=seed)
+    return LawSearch(trained=paper_run(problem, seed), search=search, seed=seed)
 
 
-def coefficient_error(formula: Expr, problem: HiddenSource) -> float:
-    """The largest relative error of a coefficient. A missing or extra term makes it infinite."""
-    found, true = coefficients(formula), coefficients(parse_formula(problem.source))
-    if set(found) != set(true):
-        return math.inf
-    return max(abs(found[term] / true[term] - 1) for term in true)
+def law_searches(problem: HiddenSource, seeds: range) -> list[LawSearch]:
+    return [law_search(problem, seed) for seed in seeds]

@@ -1,158 +1,135 @@
 """The targets and claims of the PDE sections."""
 
-from pandas import concat
+from collections.abc import Callable
 
-from kanode.paper.pde import architectures, claims, controls, figures, formula_claims, formulas
+from matplotlib.figure import Figure
+from pandas import DataFrame, concat
+
+from kanode.dynamics.formula import format_formula
+from kanode.paper import published
+from kanode.paper.laws import law_runs, law_table
+from kanode.paper.pde import (
+    architecture_claims,
+    architectures,
+    controls,
+    figures,
+    source_claims,
+    sources,
+    surrogate_claims,
+    surrogates,
+)
 from kanode.paper.pde.problems import (
     ALLEN_CAHN,
     ALLEN_CAHN_SOURCE,
     BURGERS,
     FISHER,
     SCHRODINGER,
-    SLOW_FISHER,
+    HiddenSource,
+    Snapshots,
 )
-from kanode.paper.pde.surrogates import rehearsal_runs, variations
+from kanode.paper.pysr_runs import pareto_tables
 from kanode.paper.results import Results
-from kanode.paper.runs import Run
+from kanode.paper.seeds import SOURCE_SEEDS, TABLE_B1_SEEDS
 from kanode.paper.study import Outputs, Study, Target
 
-SOURCES = "replication/hidden-sources"
 
-
-def _control_runs(seeds: range) -> list[Run]:
-    each = [
-        [*controls.runs(problem, seeds), *rehearsal_runs(problem)] for problem in controls.TITLES
+def table_c1(results: Results, seeds: range) -> DataFrame:
+    """PySR's table for each seed, and then the paper's."""
+    tables = {s: pareto_tables(results[sources.law_search(ALLEN_CAHN_SOURCE, s)]) for s in seeds}
+    rows = [
+        (f"PySR, seed {seed}", size, loss, format_formula(formula, 6))
+        for seed in seeds
+        for size, loss, formula in tables[seed]["u"].rows
     ]
-    return [run for runs in [*each, variations().values()] for run in runs]
+    rows += [("SymbolicRegression.jl, as published", *row) for row in published.TABLE_C1]
+    return DataFrame(rows, columns=["search", "complexity", "loss", "equation"])
+
+
+def _source_target(name: str, problem: HiddenSource) -> Target:
+    return Target(
+        name=name,
+        runs=lambda seeds: figures.source_runs(problem, seeds),
+        make=lambda results, seeds: {f"{name}.png": figures.source_figure(problem, results, seeds)},
+        seeds=SOURCE_SEEDS,
+    )
+
+
+def _formula_target(name: str, problem: HiddenSource) -> Target:
+    def make(results: Results, seeds: range) -> Outputs:
+        searches = sources.law_searches(problem, seeds)
+        return {f"{name}.csv": law_table(searches, results, sources.PUBLISHED[problem])}
+
+    return Target(
+        name=name,
+        runs=lambda seeds: law_runs(sources.law_searches(problem, seeds)),
+        make=make,
+        seeds=SOURCE_SEEDS,
+    )
+
+
+def _surrogate_target(
+    name: str, problem: Snapshots, draw: Callable[[Results, range], Figure]
+) -> Target:
+    return Target(
+        name=name,
+        runs=lambda seeds: controls.runs(problem, seeds),
+        make=lambda results, seeds: {
+            f"{name}.png": draw(results, seeds),
+            f"{name}-errors.csv": controls.error_table(problem, results, seeds),
+        },
+        seeds=surrogates.seeds_of(problem),
+    )
 
 
 def _control_outputs(results: Results, seeds: range) -> Outputs:
-    rehearsals = {
-        title: controls.rehearsal_table(problem, results).stack().rename("error over the spline's")
-        for problem, title in controls.TITLES.items()
-    }
+    tunings = {title: controls.tuning_table(p, results) for p, title in controls.TITLES.items()}
     return {
         "surrogates.png": controls.error_figure(list(controls.TITLES), results, seeds),
-        "surrogates.csv": controls.error_table(results, seeds),
-        "surrogates-rehearsal.csv": concat(rehearsals, names=["equation"]).reset_index(),
-        "surrogates-schrodinger.csv": controls.variation_table(results),
+        "surrogates-tuning.csv": concat(tunings, names=["equation"]).reset_index("equation"),
     }
 
-
-TARGETS = [
-    Target(
-        name="fig5",
-        item="Figure 5",
-        title="The hidden source of the Fisher-KPP equation, with the paper's D and the scripts'",
-        chapter=SOURCES,
-        runs=lambda seeds: formulas.formula_runs([FISHER, SLOW_FISHER], seeds),
-        make=lambda results, seeds: {
-            "fig5.png": figures.source_figure(FISHER, results, seeds),
-            "fig5-scripts.png": figures.source_figure(SLOW_FISHER, results, seeds),
-        },
-    ),
-    Target(
-        name="eq18",
-        item="Eq. 18",
-        title="A formula for that source, before and after the refit",
-        chapter=SOURCES,
-        runs=lambda seeds: formulas.formula_runs([FISHER, SLOW_FISHER], seeds),
-        make=lambda results, seeds: {
-            "eq18.csv": formulas.formula_table([FISHER, SLOW_FISHER], results, seeds)
-        },
-    ),
-    Target(
-        name="fig6",
-        item="Figure 6",
-        title="A surrogate for Burgers' equation",
-        chapter="replication/burgers",
-        runs=lambda seeds: controls.runs(BURGERS, seeds),
-        make=lambda results, seeds: {"fig6.png": figures.figure6(results, seeds)},
-    ),
-    Target(
-        name="fig7",
-        item="Figure 7",
-        title="A surrogate for the Schrödinger equation",
-        chapter="replication/schrodinger",
-        runs=lambda seeds: controls.runs(SCHRODINGER, seeds),
-        make=lambda results, seeds: {"fig7.png": figures.figure7(results, seeds)},
-    ),
-    Target(
-        name="tableB1",
-        item="Table B1",
-        title="The 29 architectures and their losses",
-        chapter="replication/architectures",
-        runs=architectures.all_runs,
-        make=lambda results, seeds: {"tableB1.csv": architectures.table_b1(results, seeds)},
-    ),
-    Target(
-        name="figB1",
-        item="Figure B1",
-        title="Loss against size for those architectures, with fitted slopes",
-        chapter="replication/architectures",
-        runs=architectures.all_runs,
-        make=lambda results, seeds: {
-            "figB1.png": architectures.figure_b1(results, seeds),
-            "figB1-slopes.csv": architectures.slope_table(results, seeds),
-        },
-    ),
-    Target(
-        name="figC1",
-        item="Figure C1",
-        title="The hidden source of the Allen-Cahn equation",
-        chapter=SOURCES,
-        runs=lambda seeds: formulas.formula_runs([ALLEN_CAHN_SOURCE], seeds),
-        make=lambda results, seeds: {
-            "figC1.png": figures.source_figure(ALLEN_CAHN_SOURCE, results, seeds)
-        },
-    ),
-    Target(
-        name="tableC1",
-        item="Table C1",
-        title="PySR's front of formulas for that source",
-        chapter=SOURCES,
-        runs=lambda seeds: [formulas.search(ALLEN_CAHN_SOURCE, seed) for seed in seeds],
-        make=lambda results, seeds: {"tableC1.csv": formulas.table_c1(results, seeds)},
-    ),
-    Target(
-        name="eqC5",
-        item="Eq. C5",
-        title="The chosen formula, before and after the refit",
-        chapter=SOURCES,
-        runs=lambda seeds: formulas.formula_runs([ALLEN_CAHN_SOURCE], seeds),
-        make=lambda results, seeds: {
-            "eqC5.csv": formulas.formula_table([ALLEN_CAHN_SOURCE], results, seeds)
-        },
-    ),
-    Target(
-        name="figC2",
-        item="Figure C2",
-        title="A surrogate for the Allen-Cahn equation",
-        chapter="replication/allen-cahn",
-        runs=lambda seeds: controls.runs(ALLEN_CAHN, seeds),
-        make=lambda results, seeds: {"figC2.png": figures.figure_c2(results, seeds)},
-    ),
-    Target(
-        name="surrogates",
-        title="The surrogates beside cubic interpolation, from another start and at later times",
-        chapter="replication/burgers",
-        runs=_control_runs,
-        make=_control_outputs,
-    ),
-]
 
 STUDY = Study(
     section="III.2",
-    seeds=3,
-    targets=TARGETS,
-    claims=[
-        claims.FISHER_FIELD,
-        formula_claims.EQ_18,
-        *claims.SURROGATES,
-        *claims.ARCHITECTURES,
-        *claims.ALLEN_CAHN_FIELD,
-        formula_claims.TABLE_C1,
-        formula_claims.EQ_C5,
-        *claims.ALLEN_CAHN_SURROGATE,
+    claims=[*source_claims.CLAIMS, *surrogate_claims.CLAIMS, *architecture_claims.CLAIMS],
+    targets=[
+        _source_target("fig5", FISHER),
+        _formula_target("eq18", FISHER),
+        _surrogate_target("fig6", BURGERS, figures.figure6),
+        _surrogate_target("fig7", SCHRODINGER, figures.figure7),
+        Target(
+            name="tableB1",
+            runs=architectures.all_runs,
+            make=lambda results, seeds: {"tableB1.csv": architectures.table_b1(results, seeds)},
+            seeds=TABLE_B1_SEEDS,
+        ),
+        Target(
+            name="figB1",
+            runs=architectures.all_runs,
+            make=lambda results, seeds: {
+                "figB1.png": architectures.figure_b1(results, seeds),
+                "figB1-slopes.csv": architectures.slope_table(results, seeds),
+            },
+            seeds=TABLE_B1_SEEDS,
+        ),
+        _source_target("figC1", ALLEN_CAHN_SOURCE),
+        Target(
+            name="tableC1",
+            runs=lambda seeds: sources.law_searches(ALLEN_CAHN_SOURCE, seeds),
+            make=lambda results, seeds: {"tableC1.csv": table_c1(results, seeds)},
+            seeds=SOURCE_SEEDS,
+        ),
+        _formula_target("eqC5", ALLEN_CAHN_SOURCE),
+        _surrogate_target("figC2", ALLEN_CAHN, figures.figure_c2),
+        Target(
+            name="surrogates",
+            runs=lambda seeds: [
+                run
+                for problem in controls.TITLES
+                for run in [*controls.runs(problem, seeds), *surrogates.tuning_runs(problem)]
+            ],
+            make=_control_outputs,
+            seeds=min(map(surrogates.seeds_of, controls.TITLES), key=len),
+        ),
     ],
 )

@@ -1,5 +1,6 @@
 """Runs that learn a whole PDE from snapshots (Eq. 22), and the scores of such a surrogate."""
 
+import math
 import warnings
 from abc import abstractmethod
 from dataclasses import dataclass, replace
@@ -10,17 +11,19 @@ from scipy.interpolate import CubicSpline
 
 from kanode.data.trajectory import Array, Trajectory
 from kanode.engines.seam import Solver
-from kanode.errors import ExtrapolationWarning
+from kanode.errors import ExtrapolationWarning, SolveError
 from kanode.model.ode_model import ODEModel
 from kanode.networks.kan import KAN
 from kanode.paper import published
-from kanode.paper.pde.problems import ALLEN_CAHN, BURGERS, RECORDING, SCHRODINGER, Snapshots
+from kanode.paper.pde.problems import ALLEN_CAHN, BURGERS, SCHRODINGER, Snapshots
 from kanode.paper.runs import Result, Run, Stage
+from kanode.paper.seeds import ALLEN_CAHN_SEEDS, SCHRODINGER_SEEDS, SEEDS
+from kanode.paper.solvers import ACCURATE, LOOSE, RECORDING, TRAINING
 from kanode.plots.fields import relative_error
 from kanode.training.adam import Adam
 from kanode.training.levenberg_marquardt import LevenbergMarquardt
 from kanode.training.loop import loss, train
-from kanode.training.reduced import RIDGE, faint_ridge, leading_modes, train_reduced
+from kanode.training.reduced import faint_ridge, leading_modes, train_reduced
 from kanode.training.shooting import Shooting
 
 HIDDEN = 10
@@ -29,18 +32,16 @@ GRIDS = {
     SCHRODINGER.name: published.SCHRODINGER_GRID,
     ALLEN_CAHN.name: published.ALLEN_CAHN_SURROGATE_GRID,
 }
-ADAM = {  # The paper gives the first. The other rates are the scripts', and the epochs ours.
+ADAM = {  # The paper gives the first, and the others are the scripts'.
     BURGERS.name: Adam(lr=published.BURGERS_LEARNING_RATE, epochs=published.BURGERS_EPOCHS),
-    # At a constant rate this loss wanders, so the rate falls as training goes on.
-    SCHRODINGER.name: Adam(lr=1e-3, epochs=12_000, final_lr=2e-5),
-    ALLEN_CAHN.name: Adam(lr=1e-2, epochs=20_000, target_loss=1e-9),
+    SCHRODINGER.name: Adam(lr=1e-3, epochs=100_000),
+    ALLEN_CAHN.name: Adam(lr=1e-2, epochs=100_000),
 }
-WIDE_SOLVER = Solver(rtol=1e-3, atol=1e-4)  # For training only: a tight one takes minutes more.
 
-# Our recipe's one setting is chosen on the same equations from other starts. It is the
-# reach with the least mean error in `controls.rehearsal_table`.
+# Our recipe has one setting: the largest value of a coordinate, which `train_reduced` calls the
+# reach. It is chosen on the same equations from other starts, by `controls.tuning_table`.
 REACHES = (0.1, 0.3, 1.0, 3.0)
-REHEARSALS = {
+TUNING_AMPLITUDES = {
     BURGERS.name: (0.8, 1.2),
     SCHRODINGER.name: (0.95, 1.05),
     ALLEN_CAHN.name: (0.8, 1.2),
@@ -54,7 +55,7 @@ class Surrogate(Run):
 
     problem: Snapshots
     grid: int
-    solver: Solver = Solver()
+    solver: Solver = TRAINING
 
     @abstractmethod
     def untrained(self) -> ODEModel: ...
@@ -65,14 +66,20 @@ class Surrogate(Run):
     def predict(self, result: Result, start: Array, t: Array) -> Array:
         """The field at the times `t`. We leave the range of the data on purpose, so no warning."""
         with warnings.catch_warnings(action="ignore", category=ExtrapolationWarning):
-            return result.model.simulate(start, t)
+            return result.model.simulate(start, t, solver=ACCURATE)
+
+    def training_error(self, result: Result) -> float:
+        return self.error(result, self.problem.data)
 
     def unseen_error(self, result: Result) -> float:
         return self.error(result, self.problem.unseen)
 
     def error(self, result: Result, truth: Trajectory) -> float:
-        """The relative L2 error of a simulation from the first row, over the other rows."""
-        return relative_error(self.predict(result, truth.y[0], truth.t)[1:], truth.y[1:])
+        """The relative L2 error of a simulation from the first row. A blow-up's is infinite."""
+        try:
+            return relative_error(self.predict(result, truth.y[0], truth.t)[1:], truth.y[1:])
+        except SolveError:
+            return math.inf
 
     def _full_size(self, hidden: int, **start: Any) -> ODEModel:
         widths = [self.problem.inputs, hidden, self.problem.inputs]
@@ -87,21 +94,21 @@ class WholeRun(Surrogate):
     hidden: int = HIDDEN
     optimiser: Adam | LevenbergMarquardt
     shooting: Shooting = Shooting()
+    multiply: tuple[int, int] = (0, 0)  # As in `KAN`.
 
     @property
     def name(self) -> str:
         how = "adam" if isinstance(self.optimiser, Adam) else "lm"
-        return f"{self.problem.name}/kan-{self.hidden}-grid{self.grid}-{how}"
+        network = "leankan" if any(self.multiply) else "kan"
+        return f"{self.problem.name}/{network}-{self.hidden}-grid{self.grid}-{how}"
 
     @property
     def cost(self) -> float:
         weights = 2 * self.problem.inputs * self.hidden * (self.grid + 1)
-        return (
-            self.optimiser.epochs * (1e-4 + 1e-7 * weights) * (2 - isinstance(self.optimiser, Adam))
-        )
+        return self.optimiser.epochs * (1e-4 + 8e-8 * weights)
 
     def untrained(self) -> ODEModel:
-        return self._full_size(self.hidden, init_scale=1)
+        return self._full_size(self.hidden, init_scale=1, multiply=self.multiply)
 
     def compute(self, *earlier: Result) -> Result:
         model, data = self.untrained(), self.problem.data
@@ -136,13 +143,9 @@ class ReducedRun(Surrogate):
 
 @dataclass(frozen=True, kw_only=True)
 class ModeRun(Surrogate):
-    """The small KAN-ODE inside our recipe, alone: for choosing its settings and varying them."""
+    """The small KAN-ODE inside our recipe, alone: for choosing its setting."""
 
     reach: float
-    ridge: float = RIDGE
-    hidden: tuple[int, ...] = ()
-    init_scale: float = 1e-5
-    shooting: Shooting = Shooting()
 
     @property
     def name(self) -> str:
@@ -153,17 +156,13 @@ class ModeRun(Surrogate):
         return 0.5
 
     def untrained(self) -> ODEModel:
-        count, scale = len(self.problem.data), self.init_scale
-        widths = [count, *self.hidden, count]
-        return ODEModel(
-            KAN(widths, self.grid, normaliser="softsign", init_scale=scale, seed=self.seed)
-        )
+        widths = [len(self.problem.data)] * 2
+        return ODEModel(KAN(widths, self.grid, normaliser="softsign", seed=self.seed))
 
     def compute(self, *earlier: Result) -> Result:
         modes = leading_modes(as_real(self.problem.data.y), HIDDEN, self.reach)
         model, data = self.untrained(), self._coordinates(modes)
-        options: Any = {"solver": self.solver, "shooting": self.shooting, "progress": False}
-        history = train(model, data, faint_ridge(self.reach, self.ridge), **options)
+        history = train(model, data, faint_ridge(self.reach), solver=self.solver, progress=False)
         stages = [Stage.of(model, history)]
         return Result(loss(model, data, RECORDING), stages, arrays={"modes": modes})
 
@@ -185,9 +184,13 @@ def as_real(field: Array) -> Array:
     return np.ascontiguousarray(field).view(float)
 
 
+def seeds_of(problem: Snapshots) -> range:
+    return {SCHRODINGER: SCHRODINGER_SEEDS, ALLEN_CAHN: ALLEN_CAHN_SEEDS}.get(problem, SEEDS)
+
+
 def paper_run(problem: Snapshots, seed: int) -> WholeRun:
     name = problem.name
-    solver = WIDE_SOLVER if problem == SCHRODINGER else Solver()
+    solver = LOOSE if problem == SCHRODINGER else TRAINING
     return WholeRun(
         problem=problem, grid=GRIDS[name], optimiser=ADAM[name], solver=solver, seed=seed
     )
@@ -199,35 +202,14 @@ def our_run(problem: Snapshots, seed: int) -> ReducedRun:
     )
 
 
-def rehearsal_runs(problem: Snapshots) -> list[ModeRun]:
+def tuning_runs(problem: Snapshots) -> list[ModeRun]:
     return [
         ModeRun(
             problem=replace(problem, amplitude=amplitude), grid=GRIDS[problem.name], reach=reach
         )
         for reach in REACHES
-        for amplitude in REHEARSALS[problem.name]
+        for amplitude in TUNING_AMPLITUDES[problem.name]
     ]
-
-
-def variations() -> dict[str, Surrogate]:
-    """Other ways to the Schrödinger surrogate, each with seed 0. They choose nothing."""
-    restarts = Shooting(window=1)
-    whole, brief = paper_run(SCHRODINGER, 0), replace(ADAM[SCHRODINGER.name], epochs=6_000)
-    small = ModeRun(problem=SCHRODINGER, grid=whole.grid, reach=REACH[SCHRODINGER.name])
-    return {
-        "the paper's recipe": whole,
-        f"the paper's, with multiple shooting, for {brief.epochs:,} epochs": replace(
-            whole, optimiser=brief, shooting=restarts
-        ),
-        "modes, two layers, no scaling down": replace(
-            small, hidden=(HIDDEN,), reach=3, init_scale=1
-        ),
-        "modes, one layer, no scaling down": replace(small, reach=3),
-        "ours, before lifting": small,
-        "ours, with multiple shooting": replace(small, shooting=restarts),
-        "ours, with no ridge": replace(small, ridge=0),
-        "ours, with 10,000 times the ridge": replace(small, ridge=1e4 * RIDGE),
-    }
 
 
 def cubic(problem: Snapshots, t: Array) -> Array:

@@ -1,0 +1,1 @@
+"""LeanKAN, the authors' follow-up: a layer that multiplies some of its edges."""
