@@ -38,7 +38,7 @@ PUBLIC = {
     "Kuramoto-Sivashinsky": ("kuramoto-sivashinsky.mat", "tt", "uu", "-u*u_x - u_xx - u_xxxx"),
 }
 SAMPLINGS = [(None, 0.0), (None, 0.1), (None, 0.5), (11, 0.01), (11, 0.1), (6, 0.0)]
-OTHER_SAMPLINGS = {
+OTHER_SAMPLINGS: dict[str, list[tuple[int | None, float]]] = {
     "Korteweg-de Vries, two solitons": [(6, 0.01), (None, 0.5)],
     "Korteweg-de Vries, a breaking wave": [(6, 0.01), (None, 0.5)],
     "reaction-diffusion": [(None, 0.05)],

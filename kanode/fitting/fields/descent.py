@@ -52,7 +52,7 @@ def descend(
         # Waves that are out of place make Gauss-Newton steps far too short. A parabola through
         # the old slope and the new squares says by how much.
         straightness = (errors.squares - after.squares) / (2 * step @ errors.overlap)
-        stretch /= max(2 * (1 - straightness), 1 / FIELDS.most_stretch)
+        stretch /= max(2 * (1 - float(straightness)), 1 / FIELDS.most_stretch)
         stretch = stretch if stretch > FIELDS.least_stretch else 1.0
         law, errors, damping = trial, after, damping / FIELDS.damping_change
     return law._replace(squares=errors.squares, gram=errors.gram)

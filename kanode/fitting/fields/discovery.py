@@ -45,12 +45,17 @@ class Discovery:
             budget,
         )
         guesses = _plausible(problem, [*regressed(problem, search.forecaster)])
+        is_dense = self.data.times > FIELDS.dense_rows * len(self.data.series)
+        if is_dense and self.data.is_noisy:
+            search.nudge(FIELDS.dense_drift)
         search.start_from(guesses, FIELDS.first_guesses)
         if problem.known.size and not search.has_found or not search.laws:
             search.refit(Law((), problem.guesses))
-        is_dense = self.data.times > FIELDS.dense_rows * len(self.data.series)
         if is_dense and search.laws and self.data.is_noisy:
             search.tune()  # From one close snapshot to the next, there is little but noise.
+            plainest = sorted(guesses, key=lambda law: problem.cost(law.terms))
+            for law in plainest[: FIELDS.more_guesses]:
+                search.refit(law)
         if not search.has_found:
             search.start_from(_faster(problem, [*search.laws.values()]), FIELDS.first_guesses)
         if not search.has_found:

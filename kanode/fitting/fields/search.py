@@ -106,6 +106,11 @@ class Search:
             return law._replace(squares=np.inf)
         return law._replace(squares=errors.squares)
 
+    def nudge(self, drift: float) -> None:
+        """Change the strength of the nudge. Laws that were fitted before are forgotten."""
+        self.forecaster.drift, self.laws, self.explored = drift, {}, set()
+        self._measure_change()
+
     def tune(self) -> None:
         """Nudge as strongly as suits the best law, and refit it. The others are forgotten."""
         forecaster, law = self.forecaster, self.best
@@ -118,8 +123,7 @@ class Search:
                 best, drift = trial, forecaster.drift
         forecaster.drift = drift
         if drift != old_drift:
-            self.laws, self.explored = {}, set()
-            self._measure_change()
+            self.nudge(drift)
             self.set_price(best)
             self.laws[best.terms] = best
             self.refit(best, rival=np.inf)

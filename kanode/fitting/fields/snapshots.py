@@ -72,7 +72,9 @@ class Snapshots:
         is_noise = (
             self.by_channel(beyond.std(axis=1)) < 2 * self.noise + FIELDS.rough_share * self.spread
         )
-        return is_noise.all() and np.less(self.modes_needed(FIELDS.fine_share), modes.shape).all()
+        return bool(
+            is_noise.all() and np.less(self.modes_needed(FIELDS.fine_share), modes.shape).all()
+        )
 
     @property
     def is_coarse(self) -> bool:
@@ -120,7 +122,7 @@ class Snapshots:
 def noise_in(values: Array, weights: Array, average: Any = np.median) -> Array:
     """Each channel's noise, from high differences between neighbours: a smooth field has none."""
     degree, noise = FIELDS.noise_difference, []
-    for channel, its_weights in zip(*np.moveaxis([values, weights], 2, 1), strict=True):
+    for channel, its_weights in zip(values.swapaxes(0, 1), weights.swapaxes(0, 1), strict=True):
         variances = []
         for snapshot, measured in zip(channel, its_weights > 0, strict=True):
             if measured.all() and snapshot.shape[-1] > degree:

@@ -6,7 +6,7 @@ takes Runge-Kutta steps: this is the exponential method ETDRK4 of Cox and Matthe
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from math import factorial, log2, prod
 from typing import Any
 
@@ -196,7 +196,7 @@ def linear_part(modes: Modes, law: Sequence[Part], typical: LocalValues, channel
 def _times(matrix: Array, stack: Array) -> Array:
     if len(matrix) == 1:
         return matrix * stack
-    return sum(row * stack[:, source, None] for source, row in enumerate(matrix))
+    return reduce(np.add, (row * stack[:, source, None] for source, row in enumerate(matrix)))
 
 
 def _phi(order: int, z: Array) -> Array:

@@ -154,6 +154,8 @@ class FieldThresholds:
     """So many are refitted, and then so many of their faster copies."""
     dense_rows: int = 15
     """With more snapshots in a run, the nudge is tuned to the first guess at once."""
+    dense_drift: float = 1e-2
+    """Until then it is this, which averages the noise of some snapshots."""
     speeds: tuple[float, ...] = (1.4, 2.0, 3.0, 5.0)
     """Far snapshots show the balance of the terms but hide their speed, so these are tried."""
     balance_sizes: tuple[int, ...] = (2, 3, 4)
