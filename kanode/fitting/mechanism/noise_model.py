@@ -142,6 +142,7 @@ def describe_noise(noise: Noise, data: Measurements, names: list[str]) -> str:
         text = phrase(estimated[0]) + ("" if power else " in every value")
     else:
         text = ", ".join(f"{phrase(state)} for {names[state]}" for state in estimated)
-    if power and (abs(data.values) < floor * data.sizes[data.states]).any():
+    has_floor = power and floor > min(VERDICT.noise_floors)
+    if has_floor and (abs(data.values) < floor * data.sizes[data.states]).any():
         text += f", levelling off below {floor:g} of the largest"
     return text + ", where no error was given" * bool(np.isfinite(data.sigma).any())
