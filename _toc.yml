@@ -39,6 +39,7 @@ parts:
       - file: book/your-data/lynx-hare.ipynb
       - file: book/your-data/messy-data.ipynb
       - file: book/your-data/known-physics.ipynb
+      - file: book/your-data/mechanism.ipynb
       - file: book/your-data/sindy.ipynb
   - caption: "Part IV: Speed and scale"
     numbered: 1
