@@ -26,7 +26,8 @@ class Estimate(NamedTuple):
 
 def estimates(model: Any) -> list[Estimate]:
     """The constants, by run if they differ by run, and then the hidden starts that were fitted."""
-    findings, values = model.findings, {}
+    findings = model.findings
+    values: dict[str, float] = {}
     for name, value in model.constants.items():
         values |= _by_run(name, findings.per_run.get(name, [value]))
     for name in model.hidden if model.starts is not None and not model.grid else []:
@@ -40,10 +41,12 @@ def estimates(model: Any) -> list[Estimate]:
             name,
             value,
             findings.standard_errors.get(name),
-            *findings.intervals.get(name, (None, None)),
+            low,
+            high,
             remarks.get(name, ""),
         )
         for name, value in values.items()
+        for low, high in [findings.intervals.get(name, (None, None))]
     ]
 
 

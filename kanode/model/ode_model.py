@@ -207,7 +207,7 @@ class ODEModel(Field):
         number = self.result.number_of(run) if isinstance(run, Trajectory) and per_run else run
         if not per_run or number is None:
             return self
-        if number not in range(len(self.result.runs)):
+        if isinstance(number, Trajectory) or number not in range(len(self.result.runs)):
             raise KanodeError(f"There are {len(self.result.runs)} runs, from 0; got {run!r}.")
         return self.with_constants({name: each[number] for name, each in per_run.items()})
 

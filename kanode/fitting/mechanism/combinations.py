@@ -1,6 +1,7 @@
 """Where constants are loose one by one, the combinations of them that the data do pin down."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import combinations, product
 
 import numpy as np
@@ -28,7 +29,7 @@ def pinned_combinations(
     units = np.array([np.arange(len(best)) == index for index in loose])
     covariance = np.array([solution.equations.inverse_times(unit, free)[loose] for unit in units])
     points, nudged = np.array(profiles.visited), best + 1j * NUDGE * abs(best) * units
-    found, directions = {}, []
+    found, directions = {}, list[Array]()
     for text, function in _proposals(profiles, names, loose):
         values = function(points)
         value, wander = values[0], abs(values - values[0]).max() / NORMAL
@@ -66,12 +67,16 @@ def _proposals(
     triples = [monomial(1, *powers) for powers in product((1, -1), repeat=2)]
     for size, formulas in [(2, pairs), (2, rarer), (3, triples)]:
         for indices, formula in product(combinations(loose, size), formulas):
-            yield written(indices, formula), lambda rows, f=formula, i=indices: f(*rows[:, i].T)
+            yield written(indices, formula), partial(_applied, formula, [*indices])
 
     symbols = {index: sympy.Symbol(name) for index, name in names.items()}
     for coefficient in _coefficients(profiles, set(symbols.values())):
-        function = sympy.lambdify([[*symbols.values()]], coefficient, "numpy", dummify=True)
-        yield lambda c=coefficient: _plain(c), lambda rows, f=function: f(rows[:, [*symbols]].T)
+        function = sympy.lambdify([*symbols.values()], coefficient, "numpy", dummify=True)
+        yield partial(_plain, coefficient), partial(_applied, function, [*symbols])
+
+
+def _applied(formula: Callable[..., Array], indices: list[int], rows: Array) -> Array:
+    return formula(*rows[:, indices].T)
 
 
 def _coefficients(profiles: Profiles, symbols: set[Expr]) -> Iterator[Expr]:

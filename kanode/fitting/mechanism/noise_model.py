@@ -111,7 +111,7 @@ def _deviances(
     own = np.column_stack([ratios[:, states == j].sum(axis=1) for j in range(len(counts))])
     own /= np.maximum(counts, 1)
     units = np.where(powers[:, None] > 0, 1.0, data.sizes**2)
-    is_few = counts < min(VERDICT.few_values, counts.max())
+    is_few = counts < np.minimum(VERDICT.few_values, counts.max())
     own = np.where(is_few, units * (own / units).max(axis=1, keepdims=True), own)
     amounts = np.where(by_state[:, None] > 0, own, ratios.mean(axis=1, keepdims=True))
 

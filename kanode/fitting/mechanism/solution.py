@@ -184,7 +184,7 @@ def refuse_if_limited(solution: Solution) -> None:
 
 def without_strays(solution: Solution) -> Solution:
     """The solution without the few values that lie far outside the noise, if that mends it."""
-    trial, shrinkages = solution, {}
+    trial, shrinkages = solution, dict[int, float]()
     most = min(VERDICT.most_suspects, max(1, VERDICT.outlier_share * solution.counted.sum()))
     while len(shrinkages) < most and (suspect := _most_suspect(trial)) is not None:
         shrinkages[suspect] = np.sqrt(1 - trial.leverages[suspect])

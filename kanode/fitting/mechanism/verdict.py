@@ -18,7 +18,7 @@ from kanode.model.findings import Findings, label_in_run
 class Reported(NamedTuple):
     """An unknown that the user hears about."""
 
-    index: int
+    position: int  # Among the unknowns.
     value: float
     low: float
     high: float
@@ -61,7 +61,7 @@ def findings_of(solution: Solution, rivals: list[Solution]) -> Findings:
     if loose and np.isfinite(solution.variance):
         names = {i: label for i, label in labels.items() if not (is_many and i in own)}
         indices = [
-            each.index for each in reported.values() if each.is_loose and each.index in names
+            each.position for each in reported.values() if each.is_loose and each.position in names
         ]
         combinations = pinned_combinations(profiles, names, indices, max(widths.values()))
     twins = _twins(rivals, {name: reported[name] for name in task.shared if name in reported})
@@ -69,7 +69,7 @@ def findings_of(solution: Solution, rivals: list[Solution]) -> Findings:
     at_bound = [
         name
         for name, each in reported.items()
-        if each.value in (limits.low[each.index], limits.high[each.index])
+        if each.value in (limits.low[each.position], limits.high[each.position])
     ]
     noise = describe_noise(solution.noise, task.data, task.runs[0].names)
     if max(widths.values(), default=1) > 1:
@@ -125,7 +125,7 @@ def _twins(rivals: list[Solution], best: dict[str, Reported]) -> list[dict[str, 
     """The rivals that lie outside the intervals, and so in another valley."""
     twins: list[dict[str, float]] = []
     for rival in rivals:
-        values = {name: float(rival.unknowns[each.index]) for name, each in best.items()}
+        values = {name: float(rival.unknowns[each.position]) for name, each in best.items()}
         outside = [
             name
             for name, each in best.items()
