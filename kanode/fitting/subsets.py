@@ -81,7 +81,7 @@ def best_subset(
     def fitted(subset: list[int]) -> tuple[float, Array, Array]:
         """The subset's score, its coefficients, and its score without each column."""
         inverse = np.linalg.inv(gram[np.ix_(subset, subset)])
-        values, cost = inverse @ overlap[subset], costs[subset].sum()
+        values, cost = inverse @ overlap[subset], np.array(costs[subset].sum())
         left = 1 - values @ overlap[subset]
         without = score(left + values**2 / inverse.diagonal(), cost - costs[subset])
         return float(score(left, cost)), values, without
