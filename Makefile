@@ -2,6 +2,7 @@
 # make test         lint, check types, run the tests, run the chapters again, build the book
 # make html         build the book from the notebooks as they are
 # make lab          open the chapters in JupyterLab
+# make kernels      compile the solver now, and not at its first use
 # make headlines    rewrite the README's figures and the front page from the stored results
 # make wheel        build the wheel and the source archive in dist/
 # make animations   redraw the GIFs of Part I
@@ -32,7 +33,7 @@ endif
 # The arrays are small, so threads cost more than they give.
 export OMP_NUM_THREADS ?= 1
 
-.PHONY: all chapters headlines wheel animations html lab test lint pysr bench clean
+.PHONY: all kernels chapters headlines wheel animations html lab test lint pysr bench clean
 .NOTPARALLEL:
 
 all: chapters headlines html
@@ -50,7 +51,10 @@ $(VENV)/.installed-bench: requirements-bench.lock | $(READY)
 	$(BIN)/python -m pip install --quiet --requirement requirements.lock --requirement $<
 	touch $@
 
-chapters: $(READY)
+kernels: $(READY)
+	$(BIN)/python -m kanode.engines.compiled
+
+chapters: kernels
 	$(BIN)/python -m book.execute $(CHAPTERS) $(if $(RETRAIN),--retrain)
 
 # These quote the ledger, which a chapter writes, so they come after the chapters.
@@ -76,9 +80,9 @@ lint: $(READY)
 	$(BIN)/mypy
 
 # The browser test reads the built book, so the build comes first.
-test: lint html
-	$(BIN)/python -m pytest -rs
-	$(BIN)/python -m pytest --nbval --nbval-current-env $(NOTEBOOKS)
+test: lint html kernels
+	$(BIN)/python -m pytest -rs --numprocesses 2 --dist loadfile
+	$(BIN)/python -m pytest --nbval --nbval-current-env --numprocesses 2 --dist loadfile $(NOTEBOOKS)
 
 pysr: .pysr/conda-meta
 

@@ -67,7 +67,9 @@ def entry_point(function: Callable[..., Any], **hints: Any) -> Any:
     """
     compiled = numba.njit(nogil=True, **_OPTIONS)(function)
     previous = config.CACHE_DIR  # type: ignore[attr-defined]
-    config.CACHE_DIR = str(CACHE)  # type: ignore[attr-defined]
+    # Two processes that saved two forms of one function in one folder could swap their files.
+    folder = CACHE / "-".join(getattr(hint, "__name__", "plain") for hint in hints.values())
+    config.CACHE_DIR = str(folder)  # type: ignore[attr-defined]
     try:
         compiled._cache = _ForgivingCache(function)  # What `enable_caching` does with its own.
     except RuntimeError:  # No folder is writable, so each process compiles for itself.
@@ -100,7 +102,7 @@ class _Announcer(event.Listener):
         if module.startswith("kanode.engines") and not self.announced:
             self.announced = True
             print(
-                "kanode: compiling its kernels, once per machine (under a minute).", file=sys.stderr
+                "kanode: compiling its kernels, once per machine (a minute or so).", file=sys.stderr
             )
 
     def on_end(self, compilation: Any) -> None:

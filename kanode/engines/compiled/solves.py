@@ -17,7 +17,7 @@ from kanode.engines.compiled.derivatives import (
 )
 from kanode.engines.compiled.esdirk import Systems
 from kanode.engines.compiled.instructions import Program
-from kanode.engines.compiled.jit import Cube, Indices, Matrix, Vector, entry_point, inlined, kernel
+from kanode.engines.compiled.jit import Cube, Indices, Matrix, Vector, entry_point, kernel
 from kanode.engines.compiled.lanes import Pointer, at, clear
 from kanode.engines.compiled.stepping import SOLVED, advance, begin
 from kanode.engines.compiled.tape import Work, rewind
@@ -114,7 +114,7 @@ def add_multiple(out: Vector, factor: float, values: Vector) -> None:
         out[i] += factor * values[i]
 
 
-@inlined
+@kernel
 def chain_backwards(
     program: Program, work: Work, systems: Systems | None, before: Matrix, now: Matrix
 ) -> None:
@@ -140,7 +140,7 @@ def chain_backwards(
             add_multiple(now[state], adjoint[slot], before[source])
 
 
-@inlined
+@kernel
 def chain_forwards(
     program: Program, work: Work, systems: Systems | None, before: Matrix, now: Matrix
 ) -> None:
