@@ -56,6 +56,7 @@ kernels: $(READY)
 
 chapters: kernels
 	$(BIN)/python -m book.execute $(CHAPTERS) $(if $(RETRAIN),--retrain)
+	$(if $(RETRAIN),$(BIN)/kanode reproduce)
 
 # These quote the ledger, which a chapter writes, so they come after the chapters.
 headlines: $(READY)

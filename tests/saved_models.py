@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import sympy
 
-from kanode import KAN, MLP, Grid, ODEModel
+from kanode import KAN, MLP, Constant, Grid, ODEModel, Trajectory, fit
 from kanode.dynamics.field import Scaling
 from kanode.dynamics.formula import parse_formula
 from kanode.model.findings import Candidate
@@ -76,6 +76,22 @@ def hidden_state():
     return model
 
 
+def local_products():
+    grid = Grid(0, 2, 6, order=4)
+    return ODEModel(kan(2, 2, 1, multiply=[2, 0]), arguments=["u", "u_x"], grid=grid)
+
+
+def swish_with_held_input():
+    network, law = MLP([2, 3, 1], activation="swish", init_scale=1), "max(f - 0.9, 0)*step(t - 0.2)"
+    return ODEModel(network, known=law, input_names=["f"], interpolate="held")
+
+
+def fitted_per_run():
+    t, noise = np.arange(8.0), np.random.default_rng(0).normal(0, 0.01, 8)
+    runs = [Trajectory(t, np.exp(-rate * t) + noise) for rate in (0.2, 0.5)]
+    return fit(runs, known="-k*u", constants={"k": Constant(per_run=True)}, progress=False)
+
+
 # Each kind's model, and a start to simulate it from.
 KINDS = {
     "rbf": (lambda: ODEModel(kan(2, 3, 2, rbf_width="paper")), [1, 0.5]),
@@ -86,6 +102,9 @@ KINDS = {
     "grid": (on_a_grid, [1, 0.8, 0.5, 0.3, 0.2]),
     "complex": (complex_states, [1 + 0.5j]),
     "hidden": (hidden_state, [1]),
+    "local-products": (local_products, [1, 0.8, 0.5, 0.3, 0.2, 0.6]),
+    "swish-held": (swish_with_held_input, [1]),
+    "per-run": (fitted_per_run, [1]),
 }
 
 
@@ -111,6 +130,7 @@ def description(model):
     plain = "names input_names learned hidden named time_dependent complex_states constants"
     facts = {name: getattr(model, name) for name in plain.split()} | {
         "network": getattr(model.network, "settings", None),
+        "roles": [model.arguments, model.interpolate, model.result.runs],
         "formulas": written(model.formulas),
         "grid": model.grid and asdict(model.grid),
         "scaling": model.scaling and list(map(listed, model.scaling)),
