@@ -12,13 +12,12 @@ import nbformat
 import pytest
 from browsing import SITE, build
 from bs4 import BeautifulSoup
-from numba.core.caching import UserProvidedCacheLocator
+from kernels import copy_kernels
 
 from book.conftest import PYTHON_BLOCK
 from book.execute import ROOT, chapters
 from book.site.downloads import STORED_RUNS, say_how_to_run
 from book.site.notebooks import is_for_the_page
-from kanode.engines.compiled.jit import CACHE
 
 NOTEBOOKS = [source.with_suffix(".ipynb").relative_to(ROOT) for source in chapters()]
 OUTSIDE_THE_PARTS = {"book", "reference"}
@@ -107,12 +106,7 @@ def installed(tmp_path_factory):
     """The environment of a reader whose copy of the package has no checkout around it."""
     folder = tmp_path_factory.mktemp("installed")
     shutil.copytree(ROOT / "kanode", folder / "kanode")
-    # Numba files its kernels by their source's folder. Copying them saves minutes of compiling.
-    filed_under = UserProvidedCacheLocator.get_suitable_cache_subpath
-    for module in ROOT.glob("kanode/**/__init__.py"):
-        if (kernels := CACHE / filed_under(module)).is_dir():
-            copy = folder / module.relative_to(ROOT)
-            shutil.copytree(kernels, folder / "cache" / CACHE.name / filed_under(copy))
+    copy_kernels(folder, folder / "cache")
     return os.environ | {"PYTHONPATH": str(folder), "NUMBA_CACHE_DIR": str(folder / "cache")}
 
 

@@ -12,6 +12,7 @@ import zipfile
 
 import pytest
 from documents import ROOT, code_blocks
+from kernels import copy_kernels
 
 from kanode.paper.lotka_volterra.scaling import table1_runs
 from kanode.paper.store import Store
@@ -44,6 +45,7 @@ def installed(dist, tmp_path_factory):
     # A folder that a .pth file names has its own .pth files ignored, so the checkout stays unseen.
     (packages,) = home.glob("lib/*/site-packages")
     (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    copy_kernels(packages, home / "cache")
     return home
 
 
