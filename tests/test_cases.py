@@ -242,7 +242,7 @@ def test_pruning_thresholds_at_the_extremes(lv):
 
 
 @pytest.mark.parametrize(
-    "form", [np.float32, np.int32, np.ndarray.tolist, torch.tensor, pd.DataFrame], ids=str
+    "form", [np.float32, np.int32, np.ndarray.tolist, torch.tensor, pd.DataFrame]
 )
 def test_any_kind_of_array_is_accepted(form):
     t, values = np.arange(6.0), 2.0 ** np.arange(6)

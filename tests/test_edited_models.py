@@ -114,7 +114,9 @@ def test_random_edits_are_followed_by_both_engines(edits, depth, seed):
 
 def test_changes_to_a_class_or_to_all_modules_are_followed(monkeypatch):
     model = ODEModel(MLP([2, 3, 2], init_scale=1))
-    with nn.modules.module.register_module_forward_hook(lambda m, _, y: y / 2 if m is model else y):
+    with nn.modules.module.register_module_forward_hook(
+        lambda m, _, y: y / 2 if isinstance(m, ODEModel) else y
+    ):
         assert_solved_as_torch(model, Solver(1e-9, 1e-11))
     assert model.engine().name == "compiled"
     monkeypatch.setattr(MLP, "forward", lambda self, x: -x * self.biases[1].exp())

@@ -117,7 +117,7 @@ def test_a_law_that_is_only_approximate_is_still_a_law():
     t = np.linspace(0, 3, 200)
     run = Trajectory(t, 1 / (1 + t), ["x"])
     law = kanode.find_formula(None, run, {"mine": {"x": ["-0.5*x"]}})
-    assert not law.findings.no_law and "approximation" in " ".join(law.findings.cautions)
+    assert not law.findings.no_law and "does not fit" in " ".join(law.findings.cautions)
 
 
 @pytest.mark.parametrize(("known", "is_free"), [("h1", False), ("k*h1", True)])

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from kanode import KanodeError
 from kanode.dynamics import formula
 from kanode.dynamics.formula import format_formula, from_tree, parse_formula, quoted, to_tree
+from kanode.dynamics.substitution import exponential
 
 x, y, a = sympy.symbols("x y a")
 seeded = settings(max_examples=100, derandomize=True, deadline=None, database=None)
@@ -26,7 +27,7 @@ seeded = settings(max_examples=100, derandomize=True, deadline=None, database=No
         ("1/3*x", x / 3),
         ("3e-5*x\n + .5", 3e-5 * x + 0.5),
         ("ln(x) + abs (y) + sin(pi*x)", sympy.log(x) + abs(y) + sympy.sin(sympy.pi * x)),
-        ("exp(-5000/x + log(a) - 300)", a * sympy.exp(-5000 / x - 300)),
+        ("exp(-5000/x + log(a) - 300)", exponential(-5000 / x + sympy.log(a) - 300)),
         ("1j*x", 1.0 * sympy.I * x),
     ],
 )

@@ -1,6 +1,7 @@
 """One accurate solve of a field, whatever the sizes of its states."""
 
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
@@ -18,6 +19,9 @@ SOLVERS = {
 }
 MISJUDGED = 1e3  # A state this much smaller than was assumed is solved again, at its own size.
 MOST_SOLVES = 4
+# A state that grows by this factor often makes the equations stiff as it goes. The implicit method
+# would follow it for ever, where the explicit one reports that it blew up.
+RUNAWAY = 1e30
 ROUNDING = 1e-13  # A state this small beside the largest may be nothing but rounding errors.
 
 
@@ -44,6 +48,8 @@ def simulation(
         if sizes.min() > ROUNDING * sizes.max():
             raise
         return solve(np.where(sizes > ROUNDING * sizes.max(), sizes, sizes.max()))
+    if solver.method == "auto" and np.abs(states).max() > RUNAWAY * sizes.max():
+        return simulation(field, start, t, inputs, seen, replace(solver, method="explicit"))
     with suppress(SolveError):  # A state that is only rounding errors cannot be followed.
         for _ in range(0 if solver.step else MOST_SOLVES - 1):
             reached = typical_sizes(states, cells, otherwise=sizes)

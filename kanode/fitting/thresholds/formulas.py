@@ -152,8 +152,8 @@ class DoubtThresholds:
     """A formula is much worse if it leaves this multiple of the network's 1 - R², plus this."""
     walk_shares: tuple[float, ...] = (0.0, 0.003, 0.02, 0.1, 0.3, 0.6, 0.9, 0.999)
     """Chance is noise on top of a random walk, whose share of the variance is one of these."""
-    over_chance: float = 6.0
-    """The lead over chance that a law needs, as it is the best of thousands that were tried."""
+    over_chance: float = 10.0
+    """The lead that a law needs: very strong evidence, as it is the best of thousands tried."""
     smooth: float = 0.01
     """Data with less noise than this are no random walk, however poor a formula for them is."""
     measures_noise: float = 0.9
