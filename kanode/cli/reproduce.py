@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from kanode.cli.options import Jobs, Scheduler
-lazy from kanode.paper.reproduce import reproduce as make_targets
+lazy from kanode.paper import reproduce as paper
 
 
 def reproduce(
@@ -29,7 +29,7 @@ def reproduce(
     out: Annotated[Path, Option(metavar="DIR", help="Where to write.")] = Path("figures"),
 ) -> None:
     """Make the paper's figures and tables."""
-    make_targets(
+    paper.reproduce(
         targets,
         retrain=retrain,
         seeds=seeds,
