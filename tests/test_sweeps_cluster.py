@@ -98,7 +98,7 @@ def test_the_command_fits_the_same_ensemble_on_a_cluster(cluster, tmp_path):
 
         before, remote = tasks_done(), report("--scheduler", cluster[0])
         assert tasks_done() >= before + 3
-    assert "The band holds" in remote and remote == report("--jobs", 1)
+    assert "The band is estimated" in remote and remote == report("--jobs", 1)
 
 
 def test_workers_need_none_of_the_users_files(cluster, tmp_path, monkeypatch):
