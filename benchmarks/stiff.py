@@ -85,6 +85,8 @@ def _compare(name: str, flags: str) -> dict[str, Any]:
     chosen = {key: _loosest(method, exact) for key, method in methods.items()}
     steps = {key: methods[key](rtol) for key, rtol in chosen.items() if rtol}
     seconds = marginal_seconds({key: repeated(step) for key, step in steps.items()})
+    if len(seconds) == 1:
+        return {"seconds": seconds | {"diffrax": np.inf}, "diffrax": "never this accurate"}
     best = min(set(seconds) - {"kanode"}, key=seconds.__getitem__)
     return {
         "seconds": {"kanode": seconds["kanode"], "diffrax": seconds[best]},
@@ -142,7 +144,7 @@ def _with_diffrax(
             saveat=diffrax.SaveAt(ts=t),
             stepsize_controller=diffrax.PIDController(rtol, ATOL * rtol, step_ts=t),
             adjoint=adjoint,
-            max_steps=8192,
+            max_steps=100_000,
             throw=False,
         )
         return jnp.mean((solution.ys - targets * weights) ** 2)
