@@ -173,7 +173,7 @@ def _form(field: Field) -> list[Any]:
     """All that the field's program depends on, apart from the values of its parameters."""
     scaling = field.scaling and [each.tobytes() for each in field.scaling]
     roles = field.names, field.input_names, field.learned, field.arguments, field.interpolate
-    form = [scaling, repr(roles), field.grid, field.time_dependent, field.complex_states]
+    form: list[Any] = [scaling, repr(roles), field.grid, field.time_dependent, field.complex_states]
     form.append(field.physics and dict(field.physics.formulas))
     for part in field.modules():
         settings = map(vars(part).get, ("basis", "multiply", "activation", "constant_names"))

@@ -105,7 +105,7 @@ class PolynomialSearch:
         loss = objective.loss(objective.initial) - eliminated[:, -1] @ by_starts
         squares = Squares(gram, gram @ now - gradient, loss + now @ (gram @ now - 2 * gradient))
         most = PRODUCTS.terms_per_state * len(slopes)
-        floor = max(PRODUCTS.exact / 10, loss / 100)
+        floor = max(PRODUCTS.exact / 10, float(loss) / 100)
         slopes[tried] = best_subset(
             squares, self.costs[tried], self.survey.count, floor, most, PRODUCTS.beam
         )

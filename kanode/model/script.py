@@ -57,7 +57,7 @@ def to_script(model: ODEModel, data: Data | None = None) -> str:
     code = _identifiers([*model.names, *model.input_names, *model.constants, *meanings])
     rates = [_expression(model, name, code) for name in model.names]
     called = set(re.findall(r"\w+", " ".join(rates)))
-    starts = [] if model.starts is None else model.starts
+    starts = [] if model.starts is None else list(model.starts)
     known = np.vstack([np.zeros(model.channels * model.cells), *map(model.to_real, starts)])
     known = known if model.seen is None else np.vstack([known, model.seen[:, : known.shape[1]]])
     sizes = np.abs(model.from_real(typical_sizes(known, pooled_cells(model))))
@@ -115,13 +115,15 @@ def _runs(model: ODEModel, data: Data | None) -> list[dict[str, Any]]:
         return {"start": start.tolist(), "times": tuple(map(float, span)), "constants": constants}
 
     if data is None:
-        starts, spans = [] if model.starts is None else model.starts, model.findings.run_spans
+        starts = [] if model.starts is None else list(model.starts)
+        spans = model.findings.run_spans
         spans = spans or [model.findings.time_span or (0, 1)] * len(starts)
         return [entry(start, spans[number], number) for number, start in enumerate(starts)]
     entries = []
     for run in as_runs(data):
         (states, inputs), start = model.columns(run), model.result.start_of(run)
-        if start is None and np.isnan(start := states[0]).any():
+        start = states[0] if start is None else start
+        if np.isnan(start).any():
             raise KanodeError("A run that the model was not fitted to needs a whole first row.")
         entries.append(
             entry(start, run.t[[0, -1]], run) | {"inputs": _samples(model, run.t, inputs)}

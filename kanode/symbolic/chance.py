@@ -25,7 +25,9 @@ def lead_over_chance(law: Law, survey: Survey) -> float:
     if not len(moving):
         return np.inf
     left = survey.values - np.vstack(law.paths)
-    gain = sum(_surprise(survey, survey.values, i) - _surprise(survey, left, i) for i in moving)
+    gain = sum(
+        _surprise(survey, survey.values, i) - _surprise(survey, left, i) for i in moving.tolist()
+    )
     fitted = law.size + int(survey.is_hidden.sum()) * len(survey.runs)
     return gain - information(1.0, survey.count, fitted) - crowding(fitted, survey.count) - law.cost
 

@@ -1,6 +1,6 @@
 """Refit candidate laws through the solver, and search among them one equation at a time."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import chain, count, islice
 from typing import Any, NamedTuple
 
@@ -75,7 +75,9 @@ class Refitter:
             for name in self.base.constants
         }
 
-    def build(self, proposals: Iterable[Proposal], known_constants: dict[str, float]) -> ODEModel:
+    def build(
+        self, proposals: Iterable[Proposal], known_constants: Mapping[str, float]
+    ) -> ODEModel:
         """The known physics plus these rates, whose constants are named c1, c2, ..."""
         base, rates, constants = self.base, {}, dict(known_constants)
         taken = {*base.names, *base.input_names, *constants}

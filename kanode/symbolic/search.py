@@ -162,11 +162,11 @@ class Search:
             *hidden_doubts(self.base),
         ]
         error = 1 - (model.findings.r2 or 0)
-        front = [
+        candidates = [
             replace(each, equations=model.equations, error=error) if each.chosen else each
             for each in self._front(polished, scores, best)
         ]
-        model.result = model.result.with_findings(front=front, cautions=cautions)
+        model.result = model.result.with_findings(front=candidates, cautions=cautions)
         return model
 
     def _no_law(self, whole: Survey) -> ODEModel:

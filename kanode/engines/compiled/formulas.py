@@ -67,20 +67,18 @@ def slopes_in_lanes(op: Any, row: Pointer, i: int) -> tuple[Lanes, Lanes]:
 @inlined
 def add_differences(op: Any, out: Pointer, stencil: Pointer, values: Pointer) -> None:
     """Apply a stencil, which holds the offset of each diagonal and then the weights along each."""
-    cells, count, weights = op.cells, op.diagonals, at(stencil, op.diagonals)
-    end = op.reach + max(0, cells - 2 * op.reach) // LANES * LANES
-    for i in range(op.reach, end, LANES):
-        total = load(out, i)
-        for k in range(count):
-            total += load(weights, k * cells + i) * load(values, i + int(stencil[k]))
-        store(out, i, total)
-    for past in range(end, cells + op.reach):  # The ends wrap round; at a wall the weight is zero.
-        i, difference = past if past < cells else past - cells, 0.0
-        for k in range(count):
-            j = i + int(stencil[k])
-            j = j + cells if j < 0 else j - cells if j >= cells else j
-            difference += weights[k * cells + i] * values[j]
-        out[i] += difference
+    cells, reach = op.cells, op.reach
+    end = reach + max(0, cells - 2 * reach) // LANES * LANES
+    for k in range(op.diagonals):
+        offset, weights = int(stencil[k]), at(stencil, op.diagonals + k * cells)
+        shifted = at(values, offset)
+        for i in range(reach, end, LANES):
+            store(out, i, load(out, i) + load(weights, i) * load(shifted, i))
+        # The ends wrap round; at a wall the weight is zero.
+        for i in range(reach):
+            out[i] += weights[i] * shifted[i + cells if i + offset < 0 else i]
+        for i in range(end, cells):
+            out[i] += weights[i] * shifted[i - cells if i + offset >= cells else i]
 
 
 @inlined
