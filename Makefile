@@ -81,7 +81,7 @@ lint: $(READY)
 	$(BIN)/mypy
 
 # The browser test reads the built book, so the build comes first.
-test: lint html kernels
+test: lint kernels html
 	$(BIN)/python -m pytest -rs --numprocesses 2 --dist loadfile
 	$(BIN)/python -m pytest --nbval --nbval-current-env --numprocesses 2 --dist loadfile $(NOTEBOOKS)
 
