@@ -1,6 +1,7 @@
 """Serve the built book as a web host would, and watch what a browser does with it."""
 
 import gzip
+import os
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -8,6 +9,8 @@ from functools import cache
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from threading import Thread
+
+from filelock import FileLock
 
 from book.execute import ROOT, pages
 
@@ -18,9 +21,16 @@ PHONE, DESKTOP = {"width": 390, "height": 800}, {"width": 1280, "height": 800}
 
 @cache
 def build():
-    """Bring the site up to date. After `make html` there is little left to do."""
-    builder = Path(sys.executable).with_name("jupyter-book")
-    subprocess.run([builder, "build", "--quiet", ROOT], check=True)
+    """Bring the site up to date. After `make html` there is little left to do.
+
+    Of the workers of one test run only the first does, or it would rewrite what another reads.
+    """
+    builder, stamp = Path(sys.executable).with_name("jupyter-book"), SITE.parent / "built-for"
+    this_run = os.environ.get("PYTEST_XDIST_TESTRUNUID")
+    with FileLock(stamp.with_suffix(".lock")):
+        if not stamp.exists() or stamp.read_text() != this_run:
+            subprocess.run([builder, "build", "--quiet", ROOT], check=True)
+            stamp.write_text(this_run or "")
 
 
 @cache

@@ -81,7 +81,7 @@ def test_a_term_is_never_called_outside_the_times(adjoint):
     called = []
 
     def term(t, u):
-        called.append(float(t))
+        called.append(t.item())
         return -u / 10
 
     model = ODEModel(KAN([1, 1]), known=term)
