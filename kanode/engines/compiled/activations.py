@@ -16,7 +16,7 @@ from kanode.engines.compiled.lanes import (
     at,
     low_bits_as_exponent,
     magnitude,
-    store_tile,
+    store_apart,
     where_less,
 )
 
@@ -107,8 +107,8 @@ def run_of_gaussians(
     ratio = exp(distance * (2 * sharpness) - sharpness)
     relative_slope, place = distance * steepness, 0
     while True:
-        store_tile(at(features, place), stride, bump)
-        store_tile(at(slopes, place), stride, bump * relative_slope)
+        store_apart(at(features, place), stride, bump)
+        store_apart(at(slopes, place), stride, bump * relative_slope)
         place += LANES
         if place == count * LANES:
             return
@@ -126,6 +126,8 @@ def bsplines(op: Any, z: Lanes, z_slope: Lanes, features: Pointer, slopes: Point
         inner = where_less(1.0, size, 0.0, 1.0 - size)
         outer2, inner2 = outer * outer, inner * inner
         falling = (2.0 * inner2 - 0.5 * outer2) * steepness
-        store_tile(at(features, place), stride, outer2 * outer * (1 / 6) - inner2 * inner * (2 / 3))
-        store_tile(at(slopes, place), stride, where_less(distance, 0.0, 0.0 - falling, falling))
+        store_apart(
+            at(features, place), stride, outer2 * outer * (1 / 6) - inner2 * inner * (2 / 3)
+        )
+        store_apart(at(slopes, place), stride, where_less(distance, 0.0, 0.0 - falling, falling))
         distance = distance - 1.0

@@ -21,7 +21,7 @@ from kanode.engines.compiled.lanes import (
     load,
     load_tile,
     store,
-    store_tile,
+    store_apart,
 )
 
 TOGETHER = 3  # Blocks that go side by side, so that one works while another waits for a result.
@@ -52,8 +52,8 @@ def expand_blocks(
     x, stride = load_tile(at(row, op.a + block * LANES), count), op.feature_count * LANES
     features, slopes = at(features, block * stride), at(slopes, block * stride)
     swish, swish_slope, z, z_slope = activations.swish_and_normalised(x, op.softsign != 0)
-    store_tile(features, stride, swish)
-    store_tile(slopes, stride, swish_slope)
+    store_apart(features, stride, swish)
+    store_apart(slopes, stride, swish_slope)
     if op.code == codes.GAUSSIANS:
         activations.gaussians(op, z, z_slope, at(features, LANES), at(slopes, LANES))
     else:
@@ -66,7 +66,7 @@ def activate(op: Any, row: Pointer, slopes: Pointer) -> None:
     if bent:
         i = 0
         while i + TOGETHER * LANES <= end:
-            store_tile(at(x, i), LANES, activations.tanh(load_tile(at(x, i), TOGETHER)))
+            store(x, i, activations.tanh(load_tile(at(x, i), TOGETHER)))
             i += TOGETHER * LANES
         while i < end:
             store(x, i, activations.tanh(load(x, i)))

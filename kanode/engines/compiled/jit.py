@@ -1,5 +1,6 @@
 """How the kernels are compiled: once per machine, into the user's cache folder."""
 
+import gc
 import hashlib
 import os
 import sys
@@ -76,7 +77,13 @@ def entry_point(function: Callable[..., Any], **hints: Any) -> Any:
         pass
     finally:
         config.CACHE_DIR = previous  # type: ignore[attr-defined]
-    return compiled.compile(_numba_types(function.__annotations__ | hints))
+    collecting = gc.isenabled()
+    gc.disable()  # The compiler makes millions of objects, and few of them are garbage.
+    try:
+        return compiled.compile(_numba_types(function.__annotations__ | hints))
+    finally:
+        if collecting:
+            gc.enable()
 
 
 def _numba_types(hints: dict[str, Any]) -> tuple[Any, ...]:

@@ -2,19 +2,22 @@
 
 A small network has loops of ten or so turns, too short for a compiler to vectorise well. So the
 kernels say it themselves: `load` gives a register of four *lanes*, and `load_tile` a *tile* of
-several registers. Both add, multiply and divide like a float, and LLVM maps them onto whatever
-vector unit the processor has. Only this file and `pairs` talk to LLVM; read the docstrings and
-skip the rest.
+several registers. Both add, multiply and divide like a float. A tile is held in *vectors* as wide
+as the processor has: with AVX-512, two registers to each. No lane's arithmetic depends on that.
+Only this file and `pairs` talk to LLVM; read the docstrings and skip the rest.
 """
 
 import operator
 from collections.abc import Callable
+from itertools import batched
 from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.core import cgutils, config
+from numba.core.codegen import get_host_cpu_features
+from numba.core.typing.templates import AbstractTemplate, infer_global
+from numba.extending import intrinsic, lower_builtin, models, register_model
 
 from kanode.engines.compiled.jit import inlined
 
@@ -24,7 +27,10 @@ Lanes = Any  # One register, or a tile. A tile's count of registers is fixed whe
 
 REGISTER = ir.VectorType(ir.DoubleType(), LANES)
 _WORD = ir.IntType(64)
-_INTEGERS = ir.VectorType(_WORD, LANES)
+_FEATURES = config.CPU_FEATURES  # type: ignore[attr-defined]
+_WIDEST = (
+    8 if "+avx512f" in (get_host_cpu_features() if _FEATURES is None else _FEATURES) else LANES
+)
 FUSE = ("contract",)  # Lets a multiplication and an addition become one instruction.
 
 counted = intrinsic(prefer_literal=True)  # For a function whose `count` must be a constant.
@@ -32,47 +38,74 @@ counted = intrinsic(prefer_literal=True)  # For a function whose `count` must be
 
 class LanesType(types.Type):
     def __init__(self, count: int = 1) -> None:
-        self.count = count
+        self.count, self.firsts = count, range(0, count * LANES, _WIDEST)
+        self.vectors = [
+            ir.VectorType(ir.DoubleType(), min(_WIDEST, count * LANES - i)) for i in self.firsts
+        ]
         super().__init__(name=f"Lanes{count}")
 
 
 @register_model(LanesType)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, numba_type: LanesType) -> None:
-        super().__init__(manager, numba_type, ir.ArrayType(REGISTER, numba_type.count))
+        super().__init__(manager, numba_type, ir.LiteralStructType(numba_type.vectors))
 
 
 def shuffle(builder: Any, a: Any, b: Any, order: list[int]) -> Any:
-    return builder.shuffle_vector(a, b, ir.Constant(ir.VectorType(ir.IntType(32), LANES), order))
+    return builder.shuffle_vector(a, b, ir.VectorType(ir.IntType(32), len(order))(order))
 
 
-def with_registers(emit: Callable[..., list[Any]]) -> Callable[..., Any]:
-    """A code generator in which `emit` takes and returns each tile as a list of registers."""
+def repeated(builder: Any, vector: Any, width: int) -> Any:
+    """The lanes of a vector, over and over."""
+    count = vector.type.count
+    order = [i % count for i in range(width)]
+    return vector if count == width else shuffle(builder, vector, vector, order)
+
+
+def as_registers(builder: Any, vectors: list[Any]) -> list[Any]:
+    return [
+        shuffle(builder, vector, vector, list(range(i, i + LANES)))
+        for vector in vectors
+        for i in range(0, vector.type.count, LANES)
+    ]
+
+
+def as_vectors(builder: Any, registers: list[Any]) -> list[Any]:
+    return [
+        shuffle(builder, *group, list(range(_WIDEST))) if len(group) > 1 else group[0]
+        for group in batched(registers, _WIDEST // LANES, strict=False)
+    ]
+
+
+def with_vectors(emit: Callable[..., list[Any]]) -> Callable[..., Any]:
+    """A code generator in which `emit` takes and returns each tile as a list of vectors."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         def unpack(value: Any, numba_type: Any) -> Any:
             if isinstance(numba_type, LanesType):
-                return cgutils.unpack_tuple(builder, value, numba_type.count)
+                return cgutils.unpack_tuple(builder, value, len(numba_type.vectors))
             if not isinstance(numba_type, types.Float):
                 return value
             first = builder.insert_element(REGISTER(None), value, ir.IntType(32)(0))
             return [shuffle(builder, first, first, [0] * LANES)]  # One number in every lane.
 
         tile = emit(builder, *map(unpack, values, signature.args, strict=True))
-        return cgutils.pack_array(builder, tile) if tile else None
+        return cgutils.pack_struct(builder, tile) if tile else None
 
     return generate
 
 
 def _lane_by_lane(emit: Callable[..., Any], *operands: Any) -> tuple[Any, Any]:
-    """An intrinsic that applies `emit` to each register. A lone one serves a whole tile."""
-    count = max(each.count if isinstance(each, LanesType) else 1 for each in operands)
+    """An intrinsic that applies `emit` to each vector. A lone register serves a whole tile."""
+    result = LanesType(max(each.count if isinstance(each, LanesType) else 1 for each in operands))
 
     def emit_all(builder: Any, *tiles: list[Any]) -> list[Any]:
-        whole = [tile * count if len(tile) == 1 else tile for tile in tiles]
-        return [emit(builder, *each) for each in zip(*whole, strict=True)]
+        return [
+            emit(builder, *(repeated(builder, tile[i % len(tile)], kind.count) for tile in tiles))
+            for i, kind in enumerate(result.vectors)
+        ]
 
-    return LanesType(count)(*operands), with_registers(emit_all)
+    return result(*operands), with_vectors(emit_all)
 
 
 def _leave_loops(builder: Any) -> None:
@@ -107,48 +140,53 @@ def at(_: Any, source: Any, offset: Any) -> Any:
     return types.CPointer(types.float64)(source, types.intp), generate
 
 
+def _load(builder: Any, start: Any, tile: LanesType) -> list[Any]:
+    return [
+        builder.load(address(builder, start, _WORD(first), of=kind), align=8)
+        for first, kind in zip(tile.firsts, tile.vectors, strict=True)
+    ]
+
+
 @intrinsic
 def load(_: Any, pointer: Any, offset: Any) -> Any:
     """The four numbers from pointer[offset] on."""
 
     def emit(builder: Any, start: Any, offset: Any) -> list[Any]:
-        return [builder.load(address(builder, start, offset), align=8)]
+        return _load(builder, builder.gep(start, [offset]), LanesType())
 
-    return LanesType()(pointer, types.intp), with_registers(emit)
-
-
-@intrinsic
-def store(_: Any, pointer: Any, offset: Any, value: Any) -> Any:
-    """Write four numbers from pointer[offset] on."""
-
-    def emit(builder: Any, start: Any, offset: Any, value: list[Any]) -> list[Any]:
-        builder.store(*value, address(builder, start, offset), align=8)
-        return []
-
-    return types.void(pointer, types.intp, value), with_registers(emit)
+    return LanesType()(pointer, types.intp), with_vectors(emit)
 
 
 @counted
 def load_tile(_: Any, pointer: Any, count: Any) -> Any:
     """`count` registers, from pointer[0] on."""
-
-    def emit(builder: Any, start: Any, _: Any) -> list[Any]:
-        addresses = [address(builder, start, _WORD(LANES), i) for i in range(count.literal_value)]
-        return [builder.load(place, align=8) for place in addresses]
-
-    return LanesType(count.literal_value)(pointer, count), with_registers(emit)
+    tile = LanesType(count.literal_value)
+    return tile(pointer, count), with_vectors(lambda builder, start, _: _load(builder, start, tile))
 
 
 @intrinsic
-def store_tile(_: Any, pointer: Any, stride: Any, tile: Any) -> Any:
+def store(_: Any, pointer: Any, offset: Any, value: Any) -> Any:
+    """Write a register or a tile from pointer[offset] on."""
+
+    def emit(builder: Any, start: Any, offset: Any, tile: list[Any]) -> list[Any]:
+        start = builder.gep(start, [offset])
+        for i, vector in enumerate(tile):
+            builder.store(vector, address(builder, start, _WORD(_WIDEST), i, vector.type), align=8)
+        return []
+
+    return types.void(pointer, types.intp, value), with_vectors(emit)
+
+
+@intrinsic
+def store_apart(_: Any, pointer: Any, stride: Any, tile: Any) -> Any:
     """Write a tile's registers `stride` numbers apart."""
 
     def emit(builder: Any, start: Any, stride: Any, tile: list[Any]) -> list[Any]:
-        for i, register in enumerate(tile):
+        for i, register in enumerate(as_registers(builder, tile)):
             builder.store(register, address(builder, start, stride, i), align=8)
         return []
 
-    return types.void(pointer, types.intp, tile), with_registers(emit)
+    return types.void(pointer, types.intp, tile), with_vectors(emit)
 
 
 @intrinsic
@@ -160,8 +198,12 @@ def registers(_: Any, tile: Any) -> Any:
 @counted
 def filled(_: Any, number: Any, count: Any) -> Any:
     """`count` registers with one number in every lane."""
-    size = count.literal_value
-    return LanesType(size)(types.float64, count), with_registers(lambda _, one, count: one * size)
+    tile = LanesType(count.literal_value)
+
+    def emit(builder: Any, one: list[Any], _: Any) -> list[Any]:
+        return [repeated(builder, *one, kind.count) for kind in tile.vectors]
+
+    return tile(types.float64, count), with_vectors(emit)
 
 
 @counted
@@ -176,7 +218,7 @@ def prefetch(_: Any, pointer: Any, count: Any) -> Any:
             builder.call(hint, [place, small(0), small(3), small(1)])
         return []
 
-    return types.void(pointer, count), with_registers(emit)
+    return types.void(pointer, count), with_vectors(emit)
 
 
 @intrinsic
@@ -189,13 +231,18 @@ def where_less(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     return _lane_by_lane(emit, a, b, then, otherwise)
 
 
+def _on_bits(builder: Any, instruction: Any, vector: Any, number: int) -> Any:
+    integers = ir.VectorType(_WORD, vector.type.count)
+    bits = instruction(builder.bitcast(vector, integers), integers([number] * integers.count))
+    return builder.bitcast(bits, vector.type)
+
+
 @intrinsic
 def magnitude(_: Any, value: Any) -> Any:
     """The absolute value of each lane."""
 
     def emit(builder: Any, value: Any) -> Any:
-        bits = builder.and_(builder.bitcast(value, _INTEGERS), _INTEGERS([2**63 - 1] * LANES))
-        return builder.bitcast(bits, REGISTER)
+        return _on_bits(builder, builder.and_, value, 2**63 - 1)
 
     return _lane_by_lane(emit, value)
 
@@ -205,8 +252,7 @@ def low_bits_as_exponent(_: Any, value: Any) -> Any:
     """2**k, where k + 1023 is the integer in the lowest bits of each lane."""
 
     def emit(builder: Any, value: Any) -> Any:
-        bits = builder.shl(builder.bitcast(value, _INTEGERS), _INTEGERS([52] * LANES))
-        return builder.bitcast(bits, REGISTER)
+        return _on_bits(builder, builder.shl, value, 52)
 
     return _lane_by_lane(emit, value)
 
@@ -214,19 +260,21 @@ def low_bits_as_exponent(_: Any, value: Any) -> Any:
 def _define(instruction: str, *operators: Any) -> None:
     """Make Python's operators work between lanes, and between lanes and floats."""
 
-    @intrinsic
-    def apply(_: Any, a: Any, b: Any) -> Any:
-        def emit(builder: Any, a: Any, b: Any) -> Any:
-            return getattr(builder, instruction)(a, b, flags=FUSE)
+    def emit(builder: Any, a: Any, b: Any) -> Any:
+        return getattr(builder, instruction)(a, b, flags=FUSE)
 
-        return _lane_by_lane(emit, a, b)
+    class Typing(AbstractTemplate):
+        def generic(self, operands: Any, _: Any) -> Any:
+            on_lanes = any(isinstance(each, LanesType) for each in operands)
+            return _lane_by_lane(emit, *operands)[0] if on_lanes else None
 
-    def choose(a, b):  # type: ignore[no-untyped-def]  # Numba compares the two signatures.
-        on_lanes = isinstance(a, LanesType) or isinstance(b, LanesType)
-        return (lambda a, b: apply(a, b)) if on_lanes else None
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _lane_by_lane(emit, *signature.args)[1](context, builder, signature, values)
 
     for python_operator in operators:
-        overload(python_operator, jit_options={"forceinline": True})(choose)
+        infer_global(python_operator)(Typing)
+        for kinds in (LanesType, LanesType), (LanesType, types.Float), (types.Float, LanesType):
+            lower_builtin(python_operator, *kinds)(generate)
 
 
 _define("fadd", operator.add, operator.iadd)
@@ -237,7 +285,7 @@ _define("fdiv", operator.truediv)
 
 @inlined
 def add_to(out: Pointer, tile: Lanes) -> None:
-    store_tile(out, LANES, load_tile(out, registers(tile)) + tile)
+    store(out, 0, load_tile(out, registers(tile)) + tile)
 
 
 @inlined

@@ -20,7 +20,7 @@ from kanode.engines.compiled.lanes import (
     load,
     load_tile,
     registers,
-    store_tile,
+    store,
 )
 from kanode.engines.compiled.pairs import (
     for_its_tile,
@@ -52,7 +52,7 @@ def mix_kan(zeros: Lanes, op: Any, coefficients: Pointer, row: Pointer, slopes: 
                 if i == end:
                     break
             total = total + value if narrow else value
-            store_tile(edges, LANES, slope)
+            store(edges, 0, slope)
             edges = at(edges, count * LANES)
             i = i - 2 if pair & 1 else i - span + 2  # The next block, or this one's other half.
         finish(op, coefficients, row, tile * 2 * count, sum_by_output(total))
@@ -78,7 +78,7 @@ def mix_mlp(zeros: Lanes, op: Any, coefficients: Pointer, row: Pointer) -> None:
 def finish(op: Any, coefficients: Pointer, row: Pointer, output: int, sums: Lanes) -> None:
     out = at(row, op.out + output)
     start = out if op.bias < 0 else at(coefficients, op.bias + output)
-    store_tile(out, LANES, load_tile(start, registers(sums)) + sums)
+    store(out, 0, load_tile(start, registers(sums)) + sums)
 
 
 @for_its_tile
@@ -96,7 +96,7 @@ def reverse(
     count, end = registers(zeros), 2 * op.pairs
     for tile in range(op.tiles):
         pull, i = output_pairs(at(adjoint, op.out + tile * 2 * count), count), 0
-        store_tile(at(output_adjoints, op.output_adjoints + tile * count * LANES), LANES, pull)
+        store(output_adjoints, op.output_adjoints + tile * count * LANES, pull)
         while i < end:
             even, edges = pull * load_tile(edges, count), at(edges, count * LANES)
             if i + 2 < end:

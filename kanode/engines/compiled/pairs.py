@@ -18,11 +18,14 @@ from kanode.engines.compiled.lanes import (
     REGISTER,
     LanesType,
     address,
+    as_registers,
+    as_vectors,
     counted,
     filled,
     loops_as_written,
+    repeated,
     shuffle,
-    with_registers,
+    with_vectors,
 )
 
 
@@ -62,9 +65,9 @@ def input_pairs(_: Any, pointer: Any, stride: Any, count: Any) -> Any:
         half = ir.VectorType(ir.DoubleType(), 2)
         addresses = [address(builder, start, stride, i, half) for i in range(count.literal_value)]
         pairs = [builder.load(place, align=8) for place in addresses]
-        return [shuffle(builder, pair, pair, [0, 1, 0, 1]) for pair in pairs]
+        return as_vectors(builder, [repeated(builder, pair, LANES) for pair in pairs])
 
-    return LanesType(count.literal_value)(pointer, types.intp, count), with_registers(emit)
+    return LanesType(count.literal_value)(pointer, types.intp, count), with_vectors(emit)
 
 
 @counted
@@ -76,9 +79,9 @@ def output_pairs(_: Any, pointer: Any, count: Any) -> Any:
         for i in range(count.literal_value):
             four = builder.load(address(builder, start, ir.IntType(64)(LANES), i // 2), align=8)
             tile.append(shuffle(builder, four, four, [2, 2, 3, 3] if i % 2 else [0, 0, 1, 1]))
-        return tile
+        return as_vectors(builder, tile)
 
-    return LanesType(count.literal_value)(pointer, count), with_registers(emit)
+    return LanesType(count.literal_value)(pointer, count), with_vectors(emit)
 
 
 @intrinsic
@@ -86,23 +89,26 @@ def sum_by_output(_: Any, tile: Any) -> Any:
     """Add the two lanes of each output. That gives four outputs to a register."""
 
     def emit(builder: Any, tile: list[Any]) -> list[Any]:
+        tile = as_registers(builder, tile)
         twos = zip(tile[::2], [*tile[1::2], REGISTER(None)], strict=False)
-        return [_add_lanes(builder, a, b, [0, 2, 4, 6], [1, 3, 5, 7]) for a, b in twos]
+        sums = [_add_lanes(builder, a, b, [0, 2, 4, 6], [1, 3, 5, 7]) for a, b in twos]
+        return as_vectors(builder, sums)
 
-    return LanesType((tile.count + 1) // 2)(tile), with_registers(emit)
+    return LanesType((tile.count + 1) // 2)(tile), with_vectors(emit)
 
 
 @intrinsic
 def sum_by_input(_: Any, first: Any, second: Any) -> Any:
     """Add all the lanes of each input, for two pairs of inputs. That gives one register."""
 
-    def emit(builder: Any, *tiles: list[Any]) -> list[Any]:
+    def emit(builder: Any, *both: list[Any]) -> list[Any]:
+        tiles = [as_registers(builder, tile) for tile in both]
         for tile in tiles:
             while len(tile) > 1:
                 tile.append(builder.fadd(tile.pop(0), tile.pop(0), flags=FUSE))
         return [_add_lanes(builder, tiles[0][0], tiles[1][0], [0, 1, 4, 5], [2, 3, 6, 7])]
 
-    return LanesType()(first, second), with_registers(emit)
+    return LanesType()(first, second), with_vectors(emit)
 
 
 @intrinsic
@@ -110,6 +116,9 @@ def all_products(_: Any, first: Any, second: Any) -> Any:
     """Each register of the first tile, in turn, times the whole of the second."""
 
     def emit(builder: Any, first: list[Any], second: list[Any]) -> list[Any]:
-        return [builder.fmul(a, b, flags=FUSE) for a in first for b in second]
+        first, second = as_registers(builder, first), as_registers(builder, second)
+        these = as_vectors(builder, [a for a in first for _ in second])
+        those = as_vectors(builder, second * len(first))
+        return [builder.fmul(a, b, flags=FUSE) for a, b in zip(these, those, strict=True)]
 
-    return LanesType(first.count * second.count)(first, second), with_registers(emit)
+    return LanesType(first.count * second.count)(first, second), with_vectors(emit)

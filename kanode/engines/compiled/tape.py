@@ -26,7 +26,6 @@ from kanode.engines.compiled.lanes import (
     magnitude,
     prefetch,
     store,
-    store_tile,
     where_less,
 )
 
@@ -103,7 +102,7 @@ def add_stages(
         totals = load_tile(at(start, i), 4)
         for j in range(count):
             totals += (h * factors[j * spacing]) * load_tile(at(stages, j * stride + i), 4)
-        store_tile(at(out, i), LANES, totals)
+        store(out, i, totals)
         i += 4 * LANES
     while i < size:
         total = load(start, i)
