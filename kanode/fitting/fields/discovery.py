@@ -58,8 +58,9 @@ class Discovery:
                 search.refit(law)
         if not search.has_found:
             search.start_from(_faster(problem, [*search.laws.values()]), FIELDS.first_guesses)
-        if not search.has_found:
-            search.start_from(balanced(problem, search.forecaster), FIELDS.more_guesses)
+        # Under chaos a good guess forecasts no better than a poor one, so each balance is refitted.
+        for speeds in () if search.has_found else balanced(problem, search.forecaster):
+            search.start_from(speeds, FIELDS.balance_tries)
         for breadth in range(1, FIELDS.breadth + 1):
             if not search.has_found:
                 search.improve(breadth)

@@ -81,6 +81,13 @@ class Forecaster:
     def noise_squares(self) -> float:
         return self.count * self.variance
 
+    @property
+    def echo_squares(self) -> float:
+        """The noise that the nudges carry into later forecasts, once their gains have settled."""
+        gained = self.drift * self.power / self.noise
+        doubt = (gained + np.sqrt(gained**2 + 4 * gained)) / 2
+        return self.variance * self.data.times * float(np.sum(doubt / (2 + doubt)))
+
     def smoothed(self, fields: Array) -> Array:
         """The heights of the modes, with the noise filtered out."""
         return self.level + self.trust * (self.modes.from_grid(fields) - self.level)

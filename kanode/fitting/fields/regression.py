@@ -33,8 +33,8 @@ def regressed(problem: Problem, forecaster: Forecaster) -> Iterator[Law]:
         )
 
 
-def balanced(problem: Problem, forecaster: Forecaster) -> Iterator[Law]:
-    """Laws of one field whose terms nearly cancel in every snapshot, at several speeds.
+def balanced(problem: Problem, forecaster: Forecaster) -> Iterator[list[Law]]:
+    """Laws of one field whose terms nearly cancel in every snapshot, each at several speeds.
 
     Where a pattern has settled its rate is far smaller than its terms, so their ratios show even
     in snapshots that are too far apart to show the rate.
@@ -66,8 +66,7 @@ def balanced(problem: Problem, forecaster: Forecaster) -> Iterator[Law]:
             constants = vectors[:, 0] / lengths[chosen] * np.sqrt(pace / left)
             found.append((np.log(left) + FIELDS.balance_price * size, chosen, constants))
     for _, chosen, constants in sorted(found, key=itemgetter(0))[: FIELDS.more_guesses]:
-        for speed in FIELDS.balance_speeds:
-            yield Law(tuple(plain[i] for i in chosen), constants * speed)
+        yield [Law(tuple(plain[i] for i in chosen), constants * s) for s in FIELDS.balance_speeds]
 
 
 def _weak_errors(parts: list[Part], forecaster: Forecaster) -> Errors:

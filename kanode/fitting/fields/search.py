@@ -93,7 +93,9 @@ class Search:
         )
         # A law that is nearly exact gets no small terms to patch the errors of the grid.
         patch = min(FIELDS.patch_price * excess, FIELDS.patch_gain * self.change)
-        return chance + max(self.excess_price * excess, patch) + FIELDS.least_gain * self.change
+        # Nor may a term stay for damping the noise that the nudges bring in.
+        easy = max(self.excess_price * excess, FIELDS.excess_price * self.forecaster.echo_squares)
+        return chance + max(easy, patch) + FIELDS.least_gain * self.change
 
     def tried(self, law: Law, ceiling: float = np.inf, problem: Problem | None = None) -> Law:
         """The law with its squares, which are infinite if it cannot be solved."""
@@ -155,7 +157,7 @@ class Search:
         """Refit those of the guesses that forecast best as they are."""
         ceiling = self.forecaster.noise_squares + FIELDS.wild_guess * self.change
         posed = (law for law in guesses if self.forecaster.is_well_posed(self.problem.parts(law)))
-        laws = [self.tried(law, ceiling) for law in posed if self.has_time]
+        laws = [self.tried(law, ceiling) for law in posed if self.has_time and not self.has_found]
         laws = [law for law in laws if np.isfinite(law.squares)]
         price = self.price_near(min(laws, key=lambda law: law.squares)) if laws else 0
         for law in sorted(laws, key=lambda law: self.score(law, price))[:count]:

@@ -164,6 +164,8 @@ class FieldThresholds:
     """What each of those terms must take off the log of what is left uncancelled."""
     balance_speeds: tuple[float, ...] = (1.5, -1.5, 2.2, -2.2, 3.3, -3.3)
     """Its rate is tried at these multiples of the mean rate between snapshots."""
+    balance_tries: int = 3
+    """So many of those are refitted. The other sign is usually ill-posed."""
     more_guesses: int = 4
     """So many balances are refitted."""
     found_misfit: float = 0.15
