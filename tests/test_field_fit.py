@@ -110,6 +110,23 @@ def test_noise_gaps_and_two_runs():
         assert abs(law.constants[name] - true) < 4 * error < 0.1 * abs(true)
 
 
+@pytest.mark.parametrize("seed", range(2))
+def test_nudges_do_not_hide_a_wrong_law_in_dense_noisy_data(seed):
+    case = BURGERS._replace(grid=Grid(-4, 4, 128))
+    data = observed(solve(case, np.linspace(0, 6, 101)), None, 0.5, seed)
+    assert coefficient_error(kanode.find_formula(None, data).equations, case.law) < 0.1
+
+
+@pytest.mark.parametrize(("snapshots", "noise"), [(121, 0.2), (9, 0.05)])
+def test_noisy_chaos_gets_the_true_terms_and_no_others(snapshots, noise):
+    def start(x):
+        return 2 * np.cos(np.pi * x / 18) * (1 + np.sin(np.pi * x / 6 + 1))
+
+    case = Case({"u": "-u*u_x - u_xx - u_xxxx"}, Grid(0, 36, 256), start, 60, finer=0.25)
+    data = observed(solve(case, np.linspace(0, case.end, snapshots)), None, noise)
+    assert coefficient_error(kanode.find_formula(None, data).equations, case.law) < 0.05
+
+
 def test_a_dispersive_wave():
     case = Case({"u": "-u*u_x - 0.3*u_xxx"}, Grid(0, 2 * np.pi, 32), lambda x: np.cos(x) + 0.3, 2)
     law = law_of(observed(solve(case, np.linspace(0, 2, 6)), None, 0.02))

@@ -1,6 +1,7 @@
 """From snapshots to a law: a rough search from many guesses, and then a fine one."""
 
 from collections.abc import Iterator
+from copy import copy
 from itertools import product
 
 import numpy as np
@@ -64,9 +65,26 @@ class Discovery:
         for breadth in range(1, FIELDS.breadth + 1):
             if not search.has_found:
                 search.improve(breadth)
-        if search.laws and search.best.constants.size and self.data.is_noisy:
+        if self.data.is_noisy and any(law.constants.size for law in search.laws.values()):
             search.tune()
         search.improve()
+        return self._less_nudged(search) if is_dense and self.data.is_noisy else search
+
+    def _less_nudged(self, search: Search) -> Search:
+        """Nudges can hide a wrong law, so search again with weaker ones for as long as it pays."""
+        while search.laws and search.forecaster.drift and search.has_time:
+            forecaster, law = copy(search.forecaster), search.best
+            forecaster.drift *= FIELDS.weaker_drift
+            other = Search(self.problem, forecaster, False, search.budget)
+            other.refit(law)
+            other.improve()
+            if not other.laws or other.best.terms == law.terms:
+                break
+            other.tune()
+            other.improve()
+            if search.score(other.best) >= search.score(law):
+                break
+            search = other
         return search
 
     def refine(self, search: Search, budget: float) -> Search:

@@ -126,6 +126,7 @@ def copied(
     network = KAN(
         [len(arguments), len(products), len(outputs)],
         FIELDS.network_grid,
+        rbf_width="paper",  # Wider Gaussians copy a smooth curve a hundred times more closely.
         multiply=[len(arguments), 0],
     )
     piece = NetworkPiece(network, arguments, outputs, Scaling(shift, spread, np.ones(len(outputs))))

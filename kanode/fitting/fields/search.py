@@ -32,7 +32,7 @@ class Search:
     ) -> None:
         self.price: float
         care = FIELDS.fine_care if is_fine else FIELDS.rough_care
-        self.excess_price = FIELDS.excess_price
+        self.excess_price, self.echo_price = FIELDS.excess_price, FIELDS.excess_price * is_fine
         if is_fine:
             self.excess_price = max(self.excess_price, FIELDS.few_rows / forecaster.data.times)
         self.problem, self.forecaster, self.care, self.budget = problem, forecaster, care, budget
@@ -94,7 +94,7 @@ class Search:
         # A law that is nearly exact gets no small terms to patch the errors of the grid.
         patch = min(FIELDS.patch_price * excess, FIELDS.patch_gain * self.change)
         # Nor may a term stay for damping the noise that the nudges bring in.
-        easy = max(self.excess_price * excess, FIELDS.excess_price * self.forecaster.echo_squares)
+        easy = max(self.excess_price * excess, self.echo_price * self.forecaster.echo_squares)
         return chance + max(easy, patch) + FIELDS.least_gain * self.change
 
     def tried(self, law: Law, ceiling: float = np.inf, problem: Problem | None = None) -> Law:
@@ -114,8 +114,12 @@ class Search:
         self._measure_change()
 
     def tune(self) -> None:
-        """Nudge as strongly as suits the best law, and refit it. The others are forgotten."""
-        forecaster, law = self.forecaster, self.best
+        """Nudge as strongly as suits the closest law. Only that and the best one are kept.
+
+        Strong nudges let even no law follow dense data, so the best law may not be the closest.
+        """
+        forecaster, leader = self.forecaster, self.best
+        law = min(self.laws.values(), key=lambda each: each.squares)
         best, drift, old_drift = law._replace(squares=np.inf), forecaster.drift, forecaster.drift
         for forecaster.drift in FIELDS.drifts:
             trial = self.tried(law, best.squares + self.price)
@@ -129,6 +133,8 @@ class Search:
             self.set_price(best)
             self.laws[best.terms] = best
             self.refit(best, rival=np.inf)
+            if leader is not law:
+                self.refit(leader)
 
     def refit(self, law: Law, rival: float | None = None) -> None:
         """Fit a law's constants, and keep it. By default, give up if it cannot be the best."""
@@ -146,9 +152,8 @@ class Search:
                 self.deadline,
             )
             old = self.laws.get(law.terms)
-            if (
-                old is None or law.squares < old.squares + self.care * self.price
-            ) and self.forecaster.is_well_posed(self.problem.parts(law)):
+            is_news = old is None or law.squares < old.squares + self.care * self.price
+            if is_news and self._is_well_posed(law):
                 if all(law.squares < each.squares for each in self.laws.values()):
                     self.set_price(law)
                 self.laws[law.terms] = law
@@ -156,7 +161,7 @@ class Search:
     def start_from(self, guesses: Iterable[Law], count: int) -> None:
         """Refit those of the guesses that forecast best as they are."""
         ceiling = self.forecaster.noise_squares + FIELDS.wild_guess * self.change
-        posed = (law for law in guesses if self.forecaster.is_well_posed(self.problem.parts(law)))
+        posed = filter(self._is_well_posed, guesses)
         laws = [self.tried(law, ceiling) for law in posed if self.has_time and not self.has_found]
         laws = [law for law in laws if np.isfinite(law.squares)]
         price = self.price_near(min(laws, key=lambda law: law.squares)) if laws else 0
@@ -186,7 +191,8 @@ class Search:
         problem = self.problem
         varied = problem.widened(law, problem.everything) if wide else law
         errors = self.forecaster.errors(problem.parts(law), law.starts, problem.parts(varied))
-        proposals = {each.terms: each for each in problem.proposals(law, varied.terms, errors)}
+        proposed = filter(self._is_well_posed, problem.proposals(law, varied.terms, errors))
+        proposals = {each.terms: each for each in proposed}
         hoped = self.price_near(min([law, *proposals.values()], key=lambda each: each.squares))
         for price in (self.price, hoped):
             for each in sorted(proposals.values(), key=lambda each: self.score(each, price))[
@@ -210,6 +216,9 @@ class Search:
         ):
             return proposal
         return self.problem.widened(law, proposal.terms)
+
+    def _is_well_posed(self, law: Law) -> bool:
+        return self.forecaster.is_well_posed(self.problem.parts(law))
 
     def _started(self, law: Law) -> Law:
         starts = self.forecaster.start_values

@@ -120,6 +120,8 @@ class FieldThresholds:
     """A nudge this strong erases the start at once, so fitting the start would gain nothing."""
     drifts: tuple[float, ...] = (1.0, 0.1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 0.0)
     """The strengths of nudging that are tried, from a restart at each snapshot to none."""
+    weaker_drift: float = 0.01
+    """A search is repeated with this share of its drift: nudges a tenth as strong."""
 
     # Levenberg-Marquardt
     descent_steps: int = 14
@@ -225,12 +227,12 @@ class FieldThresholds:
 
     # The network
     network_grid: int = 10
-    """An edge with this many Gaussians copies a cubic to about a part in 10,000."""
+    """An edge with this many Gaussians copies a cubic to about a part in 100,000."""
     network_tolerance: float = 1e-4
-    """The least error of a step, as a share of the spread: the copy is no closer."""
-    seen_range: float = 0.5
+    """The least error of a step, as a share of the spread: closer solves would be too slow."""
+    seen_range: float = 0.25
     """The data's arguments are scaled to lie within this,"""
-    copied_range: float = 1.0
+    copied_range: float = 0.5
     """and the terms are copied out to this, for starts that go further."""
     copy_precision: float = 1e-7
     """A closer copy would need large weights that cancel, and could not be trained on."""
