@@ -49,19 +49,20 @@ def measured(flow: dict[str, Any], sampling: tuple[int, int, float]) -> tuple[An
     return kanode.Trajectory(t, y), states, np.array([rate(0, u) for u in states])
 
 
+def rate_error(model: kanode.ODEModel, states: Array, rates: Array) -> float:
+    misses = np.linalg.norm(model.rate(states) - rates, axis=0) / np.linalg.norm(rates, axis=0)
+    return float(np.nan_to_num(misses.max(), nan=1e9, posinf=1e9))
+
+
 def trial(flow: dict[str, Any], sampling: tuple[int, int, float]) -> dict[str, Any]:
     data, states, rates = measured(flow, sampling)
-
-    def error(model: kanode.ODEModel) -> float:
-        misses = np.linalg.norm(model.rate(states) - rates, axis=0) / np.linalg.norm(rates, axis=0)
-        return float(np.nan_to_num(misses.max(), nan=1e9, posinf=1e9))
 
     row: dict[str, Any] = {"flow": flow["name"], "network": None, "formula": None, "seconds": 0.0}
     try:
         network, row["seconds"] = timed(kanode.fit, data, progress=False)
-        row["network"] = error(network)
+        row["network"] = rate_error(network, states, rates)
         law, spent = timed(kanode.find_formula, network, data)
-        row |= {"formula": error(law), "seconds": row["seconds"] + spent}
+        row |= {"formula": rate_error(law, states, rates), "seconds": row["seconds"] + spent}
     except kanode.KanodeError as failure:
         print(f"{flow['name']}: {failure}")
     return row
