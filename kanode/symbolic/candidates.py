@@ -18,6 +18,7 @@ from kanode.fitting.survey import Survey
 from kanode.fitting.thresholds.formulas import REGRESSION
 from kanode.symbolic.sparse import Regression
 from kanode.symbolic.sums import Library, Sum
+from kanode.symbolic.terms import Entry
 
 
 class Written(NamedTuple):
@@ -108,17 +109,19 @@ def regressions(
     rates: Array,
     channels: list[int],
     present: Sequence[Proposal] = (),
+    grown: Sequence[Entry] = (),
 ) -> list[Regression]:
     """A regression for each column of `rates`, which are sampled at the survey's rows.
 
     `present` has the equations of the best law so far, whose terms the others may share.
+    The `grown` terms join the fixed list.
     """
     if survey.window is None:
         rows = np.linspace(0, len(rates) - 1, min(len(rates), REGRESSION.field_samples)).astype(int)
         rows = np.argsort(variables[:, 0], kind="stable")[rows]
         terms = Library(variables[rows].T)
         return [Regression(terms, target) for target in rates[rows].T]
-    terms, found, resolution = Library(variables.T), [], _resolution(survey)
+    terms, found, resolution = Library(variables.T, grown), [], resolution_of(survey)
     for i, (target, channel) in enumerate(zip(rates.T, channels, strict=True)):
         shared = {term for j, (rate, _) in enumerate(present) if j != i for term in rate.terms}
         if survey.noise > REGRESSION.noisy:
@@ -132,7 +135,7 @@ def regressions(
     return found
 
 
-def _resolution(survey: Survey) -> Array:
+def resolution_of(survey: Survey) -> Array:
     """A weight for each row: low where the states turn too sharply for the samples to show it."""
     bends = []
     for path in survey.paths:

@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -16,7 +18,7 @@ from kanode.fitting.polish import PRECISE, cautions_for, join_segments, standard
 from kanode.fitting.products import explains
 from kanode.fitting.rates import rates_along
 from kanode.fitting.survey import Survey
-from kanode.fitting.thresholds.formulas import CHOICE, DOUBT
+from kanode.fitting.thresholds.formulas import CHOICE, DOUBT, GROWTH
 from kanode.fitting.thresholds.survey import POLISH
 from kanode.model.arguments import argument_names, network_arguments
 from kanode.model.findings import Candidate
@@ -26,13 +28,17 @@ from kanode.symbolic.candidates import (
     Proposal,
     from_other_searches,
     regressions,
+    resolution_of,
     shortlist,
 )
 from kanode.symbolic.chance import NO_LAW, lead_over_chance
 from kanode.symbolic.doubts import hidden_doubts, misfit_doubts, rival_doubts
+from kanode.symbolic.growth import grown_terms
 from kanode.symbolic.refit import Law, Refitter
 from kanode.symbolic.samples import arguments_along, own_paths
+from kanode.symbolic.structure import Rates, structures
 from kanode.symbolic.sums import Sum
+from kanode.symbolic.terms import Entry
 from kanode.training.scores import simulated_r_squared
 
 
@@ -42,6 +48,7 @@ class Search:
     def __init__(self, base: ODEModel, survey: Survey, has_network: bool) -> None:
         self.base, self.survey, self.has_network = base, survey, has_network
         paths, self.is_settled = survey.filled(survey.paths), False
+        self.grown: list[Entry] = []
         if base.grid:
             arguments = network_arguments(base, survey.runs)
         else:
@@ -79,11 +86,40 @@ class Search:
             raise SolveError(
                 "No candidate formula could be solved along the data; they may be stiff."
             )
-        for _ in range(CHOICE.rounds - 1 if sparse and not self.base.grid else 0):
+        if sparse and not self.base.grid:
+            self._refine(budget // 2)
             best = refitter.laws[0]
-            refitter.improve([self._propose_from(best)], budget // 2)
-            if refitter.laws[0] is best:
+            refitter.improve(self._with_grown_terms(best), budget // 2)
+            if refitter.laws[0] is not best:
+                self._refine(budget // 2)
+
+    def _refine(self, budget: int) -> None:
+        for _ in range(CHOICE.rounds - 1):
+            best = self.refitter.laws[0]
+            self.refitter.improve([self._propose_from(best)], budget)
+            if self.refitter.laws[0] is best:
                 break
+
+    def _with_grown_terms(self, law: Law) -> list[Options]:
+        """Proposals with compound terms, if the fixed list may only have approximated a rate."""
+        survey, rates = self.survey, [rate for rate, _ in law.refitted]
+        is_exact = law.loss < CHOICE.close_range[0] * CHOICE.exact
+        is_at_noise = survey.noise > CHOICE.clean and explains(law.paths, law.loss, survey)
+        doubtful = [i for i, rate in enumerate(rates) if not _is_plain(rate, is_exact, is_at_noise)]
+        if not doubtful:
+            return []
+        variables, slopes = self._samples(*self._corrected(law), law)
+        models: list[Rates] = [partial(_values, rates)]
+        targets = {"compound, refined": slopes}
+        if self.has_network:
+            models.append(lambda points: self.base.learned_rate(points + self.offsets))
+            if survey.noise > CHOICE.clean:
+                targets["compound, network"] = models[-1](variables)
+        rows = np.linspace(0, len(slopes) - 1, min(len(slopes), GROWTH.rows)).astype(int)
+        shown, weights = structures(models, variables[rows]), resolution_of(survey)[rows, 0]
+        for i, target in product(doubtful, targets.values()):
+            self.grown += grown_terms(variables[rows].T, target[rows, i], weights, shown[i])
+        return [self._regressed(variables, *each, law) for each in targets.items()]
 
     def _is_settled_by(self, options: Options) -> bool:
         """Whether the measurements are many, and the favourites already explain them.
@@ -104,20 +140,28 @@ class Search:
     def _propose(
         self, paths: list[Array], slopes: Array, label: str, near: Law | None = None
     ) -> Options:
-        """Regress what the known physics leaves of these slopes."""
-        base, survey, channels = self.base, self.survey, self.base.learned_channels
+        variables, rates = self._samples(paths, slopes, near)
+        return self._regressed(variables, label, rates, near)
+
+    def _regressed(self, variables: Array, label: str, rates: Array, near: Law | None) -> Options:
+        channels, present = self.base.learned_channels, near.proposals if near else ()
+        found = regressions(self.survey, variables, rates, channels, present, self.grown)
+        return [shortlist(each, label) for each in found]
+
+    def _samples(self, paths: list[Array], slopes: Array, near: Law | None) -> tuple[Array, Array]:
+        """The variables along the paths, and what the known physics leaves of these slopes."""
+        base, survey = self.base, self.survey
         if base.physics:
             physics = with_rates(base, {}, self.refitter.known_constants(near))
             slopes = slopes - rates_along(physics, survey.runs)(paths)
         variables = arguments_along(base, survey, paths) - self.offsets
-        present = near.proposals if near else ()
-        found = regressions(
-            survey, variables, np.nan_to_num(slopes[:, channels]), channels, present
-        )
-        return [shortlist(each, label) for each in found]
+        return variables, np.nan_to_num(slopes[:, base.learned_channels])
 
     def _propose_from(self, law: Law) -> Options:
-        """Regress along a law's paths, corrected by whatever is smooth in their errors."""
+        return self._propose(*self._corrected(law), "sparse, refined", law)
+
+    def _corrected(self, law: Law) -> tuple[list[Array], Array]:
+        """A law's paths and rates, corrected by whatever is smooth in their errors."""
         survey = self.survey
         errors = [states - path for states, path in zip(survey.states, law.paths, strict=True)]
         corrections, slopes, _ = survey.smoothed(errors)
@@ -125,7 +169,7 @@ class Search:
             path + np.nan_to_num(each) for path, each in zip(law.paths, corrections, strict=True)
         ]
         rates = rates_along(law.model, survey.runs)(law.paths) + np.nan_to_num(np.vstack(slopes))
-        return self._propose(paths, rates, "sparse, refined", law)
+        return paths, rates
 
     def conclude(self, whole: Survey, sparse: bool) -> ODEModel:
         """Fit the front and the closest rivals in whole solves, and choose among them."""
@@ -210,6 +254,23 @@ class Search:
                 rate = again if again.terms == rate.terms else rate
             proposals.append(Proposal(rate, search))
         return self.refitter.build(proposals, self.base.constants)
+
+
+def _is_plain(rate: Any, is_exact: bool, is_at_noise: bool) -> bool:
+    """Whether a rate is too simple to be an approximation that fits so well."""
+    is_polynomial, is_short = rate.intricacy < 2, len(rate.terms) <= GROWTH.plain_terms
+    return is_polynomial or is_short if is_exact else is_polynomial and is_short and is_at_noise
+
+
+@np.errstate(all="ignore")
+def _values(rates: list[Any], points: Array) -> Array:
+    """Each rate at the points. The formula of another search shows no structure."""
+    table = np.zeros((len(rates), len(points)))
+    for row, rate in zip(table, rates, strict=True):
+        if isinstance(rate, Sum):
+            for term, (coefficient, *inner) in zip(rate.terms, rate.constants, strict=True):
+                row += coefficient * term.apply(np, points.T, inner)
+    return table.T
 
 
 def _judged(model: ODEModel, survey: Survey, paths: list[Array]) -> ODEModel:

@@ -11,8 +11,8 @@ from kanode.fitting.criterion import information
 from kanode.fitting.monomials import origins, variable_formulas
 from kanode.fitting.subsets import best_subsets
 from kanode.fitting.thresholds.formulas import REGRESSION
-from kanode.symbolic.sums import Entry, Library, Sum
-from kanode.symbolic.terms import Term
+from kanode.symbolic.sums import Library, Sum
+from kanode.symbolic.terms import Entry, Term
 
 
 class Regression:

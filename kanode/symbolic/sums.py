@@ -8,9 +8,7 @@ import sympy
 from sympy import Expr
 
 from kanode.data.trajectory import Array
-from kanode.symbolic.terms import Term, library
-
-Entry = tuple[Term, Sequence[float]]  # A term, and values for its inner constants.
+from kanode.symbolic.terms import Entry, Term, library
 
 
 class Sum(NamedTuple):
@@ -54,9 +52,9 @@ class Sum(NamedTuple):
 class Library:
     """Every term's values at the samples. `variables` has one row for each variable."""
 
-    def __init__(self, variables: Array) -> None:
+    def __init__(self, variables: Array, grown: Sequence[Entry] = ()) -> None:
         self.variables = variables
-        entries = list(library(variables))
+        entries = [*library(variables), *grown]
         values = self.values(entries)
         usable = np.isfinite(values).all(axis=0) & (np.abs(values).max(axis=0) < 1e100)
         self.entries: list[Entry] = [

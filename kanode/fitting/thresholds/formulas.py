@@ -1,6 +1,6 @@
 """The thresholds of the search for a formula. Losses are mean squares, in units of the spread.
 
-The library of terms, with each term's cost and first guesses, is the table in `symbolic/terms.py`.
+The library of terms, with each term's cost and first guesses, is the table in `symbolic/shapes.py`.
 """
 
 from dataclasses import dataclass
@@ -72,6 +72,28 @@ class RegressionThresholds:
     """Turns below this are resolved in any case."""
     expanded_operations: int = 40
     """A longer formula from another search is not multiplied out, as that can take minutes."""
+
+
+@dataclass(frozen=True)
+class GrowthThresholds:
+    """Growing compound terms, where the fixed list falls short."""
+
+    plain_terms: int = 3
+    """A polynomial of no more terms is not grown on, if the law is down to the noise."""
+    nudge: float = 0.05
+    """A rate's structure is read by moving its variables this share of their spread."""
+    slight: float = 0.03
+    """A slope or a bend below this share of the rate's steepest slope does not count."""
+    most_variables: int = 4
+    """Those that matter most may multiply a shape. The work grows as their square."""
+    most_pairs: int = 3
+    """Those that are least separate may share a shape."""
+    rows: int = 100
+    """The rates are smooth, so these are plenty to tune three constants on."""
+    steps: int = 7
+    """Gauss-Newton steps from the best guess. Each changes a constant by a factor of e at most."""
+    kept: int = 12
+    """For each rate, and for each polynomial beside which they were tuned, the best terms."""
 
 
 @dataclass(frozen=True)
@@ -162,5 +184,6 @@ class DoubtThresholds:
 
 LIBRARY = LibraryThresholds()
 REGRESSION = RegressionThresholds()
+GROWTH = GrowthThresholds()
 CHOICE = ChoiceThresholds()
 DOUBT = DoubtThresholds()
