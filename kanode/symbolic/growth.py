@@ -23,7 +23,9 @@ _NUDGE = 1e-6  # For the slope by an inner constant, as a share of it.
 
 
 @np.errstate(all="ignore")  # An overflow only rules a term out.
-def grown_terms(variables: Array, rate: Array, weights: Array, structure: Structure) -> list[Entry]:
+def grown_terms(
+    variables: Array, rate: Array, weights: Array, structure: Structure, noise: float
+) -> list[Entry]:
     """The terms that best match a rate. `variables` has one row for each variable."""
     products = [c for n in range(3) for c in combinations_with_replacement(structure.matter, n)]
     factors = np.array([weights * variables[[*each]].prod(axis=0) for each in products])
@@ -33,7 +35,8 @@ def grown_terms(variables: Array, rate: Array, weights: Array, structure: Struct
     left = np.array([np.eye(len(rate)) - np.linalg.pinv(each) @ each for each in units])
     targets = left @ (weights * rate)
     found: list[list[Tuned]] = [[] for _ in polynomials]
-    floor = REGRESSION.rounding * np.sum((weights * rate) ** 2) + np.finfo(float).tiny
+    share = REGRESSION.rounding + (GROWTH.rate_noise * noise) ** 2
+    floor = share * np.sum((weights * rate) ** 2) + np.finfo(float).tiny
     for shape, inside, guesses in _allowed(variables, structure):
         term = Term((), shape, inside)
 

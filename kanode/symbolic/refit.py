@@ -6,18 +6,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import sympy
-from sympy import Expr
 
 from kanode.data.trajectory import Array
 from kanode.errors import KanodeError
 from kanode.fitting.building import with_rates
 from kanode.fitting.criterion import crowding, information
+from kanode.fitting.monomials import variable_formulas
 from kanode.fitting.noise import independent_share
 from kanode.fitting.polish import descend
 from kanode.fitting.survey import Survey
 from kanode.fitting.thresholds.formulas import CHOICE
+from kanode.model.arguments import argument_names
 from kanode.model.ode_model import ODEModel
 from kanode.symbolic.candidates import Options, Proposal, interleaved
+from kanode.symbolic.samples import arguments_along
 from kanode.symbolic.sums import Sum
 
 
@@ -40,10 +42,9 @@ class Law(NamedTuple):
 class Refitter:
     """Keeps every law that it has tried. `base` gives the states, and any known physics."""
 
-    def __init__(
-        self, base: ODEModel, survey: Survey, variables: list[Expr], paths: list[Array]
-    ) -> None:
-        self.base, self.survey, self.variables, self.paths = base, survey, variables, paths
+    def __init__(self, base: ODEModel, survey: Survey, offsets: Array, paths: list[Array]) -> None:
+        self.base, self.survey, self.offsets, self.paths = base, survey, offsets, paths
+        self.variables = variable_formulas(argument_names(base), offsets)
         self.names = [base.names[i] for i in base.learned_channels]
         self.tried: dict[Any, Law | None] = {}
         self.evidence, self.floor = float(survey.count), CHOICE.exact
@@ -109,9 +110,22 @@ class Refitter:
             return
         values = iter(list(model.constants.values())[len(known) :])
         refitted = tuple(Proposal(r.with_values(islice(values, r.size)), s) for r, s in proposals)
-        if all(_has_no_pole(rate) for rate, _ in refitted):
+        if all(self._is_sound(rate, paths) for rate, _ in refitted):
             size, cost = self._size_and_cost(proposals)
             self.tried[key] = Law(proposals, refitted, model, paths, loss, size, cost)
+
+    @np.errstate(all="ignore")
+    def _is_sound(self, rate: Any, paths: list[Array]) -> bool:
+        """Whether no tuned shape has gained a pole, or shrunk to a patch for a noisy row or two."""
+        tuned = [entry for entry in rate.entries if entry[1]] if isinstance(rate, Sum) else []
+        if not all(term.allows(inner) for term, inner in tuned):
+            return False
+        if not tuned or self.survey.noise < CHOICE.clean or self.base.grid:
+            return True
+        variables = (arguments_along(self.base, self.survey, paths) - self.offsets).T
+        values = np.array([term.apply(np, variables, inner) for term, inner in tuned])
+        squares = (values - np.median(values, axis=1, keepdims=True)) ** 2
+        return bool((squares.sum(axis=1) > CHOICE.fewest_rows * squares.max(axis=1)).all())
 
     def improve(self, sources: list[Options], budget: int) -> None:
         """Swap in other proposals, and drop terms, while that lowers the best law's score."""
@@ -174,7 +188,3 @@ class Refitter:
         least = min(CHOICE.least_evidence, self.survey.count)
         self.evidence = least if is_smooth else max(least, share * self.survey.count)
         return self.laws[0]
-
-
-def _has_no_pole(rate: Any) -> bool:
-    return not isinstance(rate, Sum) or all(term.allows(inner) for term, inner in rate.entries)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from itertools import product
+from itertools import chain, product
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from kanode.data.trajectory import Array
 from kanode.errors import KanodeError, SolveError
 from kanode.fitting.building import with_rates
 from kanode.fitting.mechanism.fit import refine
-from kanode.fitting.monomials import origins, variable_formulas
+from kanode.fitting.monomials import origins
 from kanode.fitting.polish import PRECISE, cautions_for, join_segments, standard_errors
 from kanode.fitting.products import explains
 from kanode.fitting.rates import rates_along
@@ -36,6 +36,7 @@ from kanode.symbolic.doubts import hidden_doubts, misfit_doubts, rival_doubts
 from kanode.symbolic.growth import grown_terms
 from kanode.symbolic.refit import Law, Refitter
 from kanode.symbolic.samples import arguments_along, own_paths
+from kanode.symbolic.sparse import Regression
 from kanode.symbolic.structure import Rates, structures
 from kanode.symbolic.sums import Sum
 from kanode.symbolic.terms import Entry
@@ -57,8 +58,7 @@ class Search:
             close = CHOICE.follows * survey.noise**2 + CHOICE.network_slack
             paths = followed if survey.loss(followed) < close or base.hidden else paths
         self.offsets = origins(arguments.T)
-        variables = variable_formulas(argument_names(base), self.offsets)
-        self.refitter = Refitter(base, survey, variables, paths)
+        self.refitter = Refitter(base, survey, self.offsets, paths)
         rates, channels = base.learned_rate(arguments), base.learned_channels
         self.on_network = regressions(survey, arguments - self.offsets, rates, channels)
 
@@ -117,9 +117,20 @@ class Search:
                 targets["compound, network"] = models[-1](variables)
         rows = np.linspace(0, len(slopes) - 1, min(len(slopes), GROWTH.rows)).astype(int)
         shown, weights = structures(models, variables[rows]), resolution_of(survey)[rows, 0]
-        for i, target in product(doubtful, targets.values()):
-            self.grown += grown_terms(variables[rows].T, target[rows, i], weights, shown[i])
-        return [self._regressed(variables, *each, law) for each in targets.items()]
+        grown = {
+            (label, i): grown_terms(
+                variables[rows].T, target[rows, i], weights, shown[i], survey.noise
+            )
+            for (label, target), i in product(targets.items(), doubtful)
+        }
+        self.grown = [*chain.from_iterable(grown.values())]
+        found = {label: self._regressions(variables, each, law) for label, each in targets.items()}
+        if not is_exact and survey.noise > CHOICE.clean:
+            # Rates from noisy data cannot tell these terms apart, but the solver can.
+            for (label, i), entries in grown.items():
+                for completed in map(found[label][i].completed, entries):
+                    self.refitter.swap(i, Proposal(completed, label))
+        return [[shortlist(each, label) for each in found[label]] for label in found]
 
     def _is_settled_by(self, options: Options) -> bool:
         """Whether the measurements are many, and the favourites already explain them.
@@ -140,13 +151,12 @@ class Search:
     def _propose(
         self, paths: list[Array], slopes: Array, label: str, near: Law | None = None
     ) -> Options:
-        variables, rates = self._samples(paths, slopes, near)
-        return self._regressed(variables, label, rates, near)
-
-    def _regressed(self, variables: Array, label: str, rates: Array, near: Law | None) -> Options:
-        channels, present = self.base.learned_channels, near.proposals if near else ()
-        found = regressions(self.survey, variables, rates, channels, present, self.grown)
+        found = self._regressions(*self._samples(paths, slopes, near), near)
         return [shortlist(each, label) for each in found]
+
+    def _regressions(self, variables: Array, rates: Array, near: Law | None) -> list[Regression]:
+        channels, present = self.base.learned_channels, near.proposals if near else ()
+        return regressions(self.survey, variables, rates, channels, present, self.grown)
 
     def _samples(self, paths: list[Array], slopes: Array, near: Law | None) -> tuple[Array, Array]:
         """The variables along the paths, and what the known physics leaves of these slopes."""
@@ -258,8 +268,9 @@ class Search:
 
 def _is_plain(rate: Any, is_exact: bool, is_at_noise: bool) -> bool:
     """Whether a rate is too simple to be an approximation that fits so well."""
-    is_polynomial, is_short = rate.intricacy < 2, len(rate.terms) <= GROWTH.plain_terms
-    return is_polynomial or is_short if is_exact else is_polynomial and is_short and is_at_noise
+    if is_exact:
+        return rate.intricacy < 2 or rate.size <= GROWTH.plain_constants
+    return is_at_noise and rate.intricacy < 2 and len(rate.terms) <= GROWTH.plain_terms
 
 
 @np.errstate(all="ignore")

@@ -95,9 +95,7 @@ SHAPES = {
         lambda m, x, n: x**n, lambda x: [(0.3,), (1.5,), (2.5,)] * (x.min() > 0).item(), 5
     ),
     "log": Shape(lambda m, x: m.log(x), only_if(lambda x: x.min() > 0), 5),
-    "size": Shape(
-        lambda m, x: abs(x), only_if(_changes_sign), 5
-    ),
+    "size": Shape(lambda m, x: abs(x), only_if(_changes_sign), 5),
     "exp": Shape(lambda m, x, k: m.exp(k * x), growth_rates, 4),
     "tanh": Shape(lambda m, x, k: m.tanh(k * x), _steepnesses, 6, False),
     "step": Shape(lambda m, x, k, c: 1 + m.tanh(k * (x - c)), _steps, 4, False),

@@ -72,6 +72,21 @@ class Regression:
         unique = {each.terms: each for each in sorted(found, key=self.score, reverse=True)}
         return sorted(unique.values(), key=self.score)
 
+    def completed(self, entry: Entry) -> Sum:
+        """This term, and the plainest terms that are worth adding to it one by one."""
+        plain = [i for i, (term, _) in enumerate(self.library.entries) if not term.intricacy]
+        columns, best = self.weigh(self.library.matrix[:, plain]), self.fit([entry])
+        while 0 < len(best.terms) < REGRESSION.most_terms:
+            likely = np.argsort(-self._promise(best.entries, columns))[: REGRESSION.simplified]
+            added = (self.library.entries[plain[i]] for i in likely)
+            trials = [
+                self.fit([*best.entries, each]) for each in added if each[0] not in best.terms
+            ]
+            if (longer := min([best, *trials], key=self.score)) is best:
+                break
+            best = longer
+        return best
+
     def _best_sums(self, entries: list[Entry], columns: Array) -> list[Sum]:
         columns = columns / np.maximum(np.linalg.norm(columns, axis=0), 1e-300)
         overlap = self.target @ columns / np.linalg.norm(self.target)

@@ -80,6 +80,10 @@ class GrowthThresholds:
 
     plain_terms: int = 3
     """A polynomial of no more terms is not grown on, if the law is down to the noise."""
+    plain_constants: int = 4
+    """Nor is any rate with no more constants, if the law is exact."""
+    rate_noise: float = 3.0
+    """A rate is known this many times less closely than its state, so no closer match counts."""
     nudge: float = 0.05
     """A rate's structure is read by moving its variables this share of their spread."""
     slight: float = 0.03
@@ -143,6 +147,8 @@ class ChoiceThresholds:
     """and this many that do not merely add terms to the best,"""
     larger_sizes: int = 3
     """and the best of each size, up to this many constants more than the best law has."""
+    fewest_rows: float = 2.0
+    """A tuned shape that acts on fewer noisy rows is a patch for them, and wild elsewhere."""
     most_profiled: int = 20
     """With more constants, errors come from the curvature alone: profiles would take minutes."""
 
