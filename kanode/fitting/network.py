@@ -4,6 +4,7 @@ import numpy as np
 
 from kanode.data.trajectory import Array, Trajectory
 from kanode.errors import SolveError
+from kanode.fitting.coarse import surveys_of
 from kanode.fitting.finishing import finish, on_all_rows
 from kanode.fitting.free_edges import with_free_edges
 from kanode.fitting.hidden import refuse_lone_oscillation
@@ -18,7 +19,7 @@ from kanode.fitting.ridge import (
 )
 from kanode.fitting.settings import Settings
 from kanode.fitting.start import Task
-from kanode.fitting.survey import Survey, survey_of
+from kanode.fitting.survey import Survey
 from kanode.fitting.thresholds.formulas import CHOICE
 from kanode.fitting.thresholds.products import PRODUCTS
 from kanode.fitting.thresholds.survey import SURVEY
@@ -28,12 +29,11 @@ from kanode.model.result import RunKey
 
 def fit_learned(physics: ODEModel, runs: list[Trajectory], settings: Settings) -> ODEModel:
     """The physics, which may be all zeros, plus a network for the rates that are to be learned."""
-    whole = survey_of(physics, runs, settings.exact_starts, settings.held)
+    whole, survey = surveys_of(physics, runs, settings.exact_starts, settings.held)
     uses_time = settings.time_dependent or physics.uses_time
     if len(physics.names + physics.input_names) == 1 and not uses_time:
         refuse_lone_oscillation(whole)
-    task, survey = Task(physics, settings), whole.for_search()
-    model = _choose(task, survey, whole)
+    model = _choose(Task(physics, settings), survey, whole)
     held = [[None if np.isnan(x) else x for x in row] for row in settings.held.tolist()]
     model.result = model.result.with_findings(notes={**model.findings.notes, "held_starts": held})
     return model

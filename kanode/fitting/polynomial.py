@@ -73,12 +73,13 @@ class PolynomialSearch:
         loss, size = fitted.loss + PRODUCTS.exact / 10, fitted.present.sum()
         return information(loss, self.survey.count, size) + self.costs[fitted.present].sum()
 
-    def _values(self, paths: list[Array]) -> Array:
+    def values(self, paths: list[Array]) -> Array:
+        """Each product along the paths."""
         table = np.hstack([np.vstack(self.survey.filled(paths)), self.inputs]) - self.origins
         return np.column_stack([table[:, each].prod(axis=1) for each in self.products])
 
     def _from_rates(self, paths: list[Array], rates: Array) -> Array:
-        values, evidence = self._values(paths), REGRESSION.least_evidence
+        values, evidence = self.values(paths), REGRESSION.least_evidence
         gram, costs, slopes = values.T @ values, self.costs[0], []
         for rate in rates.T:
             squares = Squares(gram, rate @ values, rate @ rate)
@@ -93,7 +94,7 @@ class PolynomialSearch:
     def _from_solutions(self, near: Polynomial, rates: Array) -> Array:
         """The best sparse slopes, if the paths answer to them as they do near this fit."""
         tried, slopes = self._candidates(near, rates), np.zeros_like(near.slopes)
-        model = self._model(tried, near.slopes)
+        model = self.model(tried, near.slopes)
         objective = self.survey.objective(model, near.paths, CHOICE.continuity)
         equations, size = NormalEquations(objective, objective.initial), tried.sum()
         by_starts = equations.gradient[size:]
@@ -113,7 +114,7 @@ class PolynomialSearch:
 
     def _candidates(self, near: Polynomial, rates: Array) -> Array:
         """The present terms, and those that look most like what they leave of the slopes."""
-        values, tried = self._values(near.paths), near.present.copy()
+        values, tried = self.values(near.paths), near.present.copy()
         values /= root_mean_square(values) + 1e-300
         for row, rate in zip(tried, rates.T, strict=True):
             basis = np.linalg.qr(values[:, row])[0]
@@ -125,12 +126,12 @@ class PolynomialSearch:
 
     def _refit(self, slopes: Array, paths: list[Array]) -> Polynomial:
         present, slopes = slopes != 0, slopes.copy()
-        model = self._model(present, slopes)
+        model = self.model(present, slopes)
         paths, loss = descend(self.survey.objective(model, paths, CHOICE.continuity), CHOICE.refit)
         slopes[present] = model.get_vector()
         return Polynomial(present, slopes, model, paths, loss)
 
-    def _model(self, present: Array, slopes: Array) -> ODEModel:
+    def model(self, present: Array, slopes: Array) -> ODEModel:
         base, taken = self.base, self.base.names + self.base.input_names
         fresh = (name for name in map("c{}".format, count(1)) if name not in taken)
         constants = dict(zip(islice(fresh, present.sum()), slopes[present], strict=True))

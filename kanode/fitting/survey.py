@@ -91,6 +91,14 @@ class Survey:
         noise = float(np.sqrt(np.nanmean((errors * typical / sizes) ** 2)))
         return replace(self, weights=self.by_run(typical / sizes), noise=noise)
 
+    def along(self, paths: list[Array], slopes: list[Array]) -> Survey:
+        """A survey with these paths, and the pace and the window that they show."""
+        steps = [np.diff(path, axis=0) / self.spread for path in paths]
+        pace = float(root_mean_square(np.vstack(steps)).max()) or 1e-9
+        longest = max(2, max(map(len, self.runs)) // SURVEY.fewest_windows)
+        window = int(np.clip(SURVEY.window_change / pace, 2, longest))
+        return replace(self, paths=paths, slopes=slopes, pace=pace, window=window)
+
     def objective(
         self,
         model: ODEModel,
@@ -197,11 +205,7 @@ def _smoothed(survey: Survey) -> Survey:
     for _ in range(SURVEY.passes):
         paths, slopes, errors = survey.smoothed(survey.states)
         survey = survey.with_noise(np.vstack(errors), np.vstack(paths))
-    steps = [np.diff(path, axis=0) / survey.spread for path in paths]
-    pace = float(root_mean_square(np.vstack(steps)).max()) or 1e-9
-    longest = max(2, max(map(len, survey.runs)) // SURVEY.fewest_windows)
-    window = int(np.clip(SURVEY.window_change / pace, 2, longest))
-    return replace(survey, paths=paths, slopes=slopes, pace=pace, window=window)
+    return survey.along(paths, slopes)
 
 
 def root_mean_square(values: Array) -> Array:

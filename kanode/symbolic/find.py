@@ -6,10 +6,10 @@ from typing import Any
 
 from kanode.data.trajectory import Data, Trajectory, as_runs
 from kanode.errors import KanodeError
+from kanode.fitting.coarse import surveys_of
 from kanode.fitting.limits import check_limits
 from kanode.fitting.network import held_starts
 from kanode.fitting.outliers import outlier_cautions, without_outliers
-from kanode.fitting.survey import survey_of
 from kanode.model.findings import time_notes
 from kanode.model.ode_model import ODEModel
 from kanode.networks.mlp import MLP
@@ -53,8 +53,8 @@ def find_formula(
     sparse = not proposals if sparse is None else sparse
     with one_thread():
         exact_starts = base.findings.notes.get("exact_starts")
-        whole = survey_of(base, runs, exact_starts, held_starts(base, runs))
-        search = Search(base, whole.for_search(), has_network=model is not None)
+        whole, survey = surveys_of(base, runs, exact_starts, held_starts(base, runs))
+        search = Search(base, survey, has_network=model is not None)
         search.run(proposals or {}, sparse)
         law = search.conclude(whole, sparse)
     findings = law.findings

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from kanode.engines.seam import Solver
+from kanode.training.levenberg_marquardt import LevenbergMarquardt
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,30 @@ class SurveyThresholds:
     """A run with more gaps than this is not thinned: it could lose a rarely measured state."""
     solver: Solver = Solver(rtol=1e-7, atol=1e-8, max_steps=2000, method="explicit")
     """Close enough to tell an exact law from a near one, and quick to give up on a wild one."""
+
+
+@dataclass(frozen=True)
+class CoarseThresholds:
+    least_pace: float = 0.2
+    """A spline follows data that change by less than this from row to row,"""
+    least_noise: float = 0.01
+    """or in which it leaves less than this."""
+    gain: float = 0.8
+    """Forecasts replace it if they err by less than this share. Noise alone gives about 1.4."""
+    rows: int = 400
+    """The quadratic is fitted to this many rows at most."""
+    most_constants: int = 300
+    """Those of seven states. A fit then takes some seconds."""
+    values_per_constant: float = 3.0
+    """With fewer, a quadratic could foretell noise."""
+    guess_shares: tuple[float, ...] = (1.0, 0.5, 0.2, 1.5, 0.0)
+    """Far rows mislead a regression about the speed, so these multiples of it are tried,"""
+    same: float = 0.05
+    """until two of them lead to errors this close."""
+    solver: Solver = Solver(rtol=1e-5, atol=1e-6, max_steps=200, method="explicit")
+    """Forecasts are not right to more digits, and one that needs more steps has gone wild."""
+    optimiser: LevenbergMarquardt = LevenbergMarquardt(60, tolerance=0.01, patience=3, damping=0.01)
+    """It stops when three epochs gain under 1%."""
 
 
 @dataclass(frozen=True)
@@ -90,6 +115,7 @@ class PolishThresholds:
 
 
 SURVEY = SurveyThresholds()
+COARSE = CoarseThresholds()
 SMOOTHING = SmoothingThresholds()
 NOISE = NoiseThresholds()
 POLISH = PolishThresholds()
