@@ -42,7 +42,7 @@ def grown_terms(
 
         def values(inner: Array, term: Term = term) -> Array:
             """From constants of shape (polynomials, tries, products, count) to their columns."""
-            curves = term.apply(np, variables, np.moveaxis(inner[..., None], -2, 0)) * factors
+            curves = term.apply(np, variables, np.unstack(inner[..., None], axis=-2)) * factors
             curves = np.broadcast_to(curves, (*inner.shape[:2], *factors.shape))
             rests = curves.reshape(len(inner), -1, len(rate)) @ left
             return rests.reshape(len(left), *curves.shape[1:])

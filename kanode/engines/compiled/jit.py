@@ -109,7 +109,7 @@ class _Announcer(event.Listener):
         if module.startswith("kanode.engines") and not self.announced:
             self.announced = True
             print(
-                "kanode: compiling its kernels, once per machine (a minute or so).", file=sys.stderr
+                "kanode: compiling its kernels, once per machine (under a minute).", file=sys.stderr
             )
 
     def on_end(self, compilation: Any) -> None:

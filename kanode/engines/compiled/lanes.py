@@ -72,7 +72,7 @@ def as_registers(builder: Any, vectors: list[Any]) -> list[Any]:
 
 def as_vectors(builder: Any, registers: list[Any]) -> list[Any]:
     return [
-        shuffle(builder, *group, list(range(_WIDEST))) if len(group) > 1 else group[0]
+        shuffle(builder, group[0], group[1], [*range(_WIDEST)]) if len(group) > 1 else group[0]
         for group in batched(registers, _WIDEST // LANES, strict=False)
     ]
 
@@ -201,7 +201,7 @@ def filled(_: Any, number: Any, count: Any) -> Any:
     tile = LanesType(count.literal_value)
 
     def emit(builder: Any, one: list[Any], _: Any) -> list[Any]:
-        return [repeated(builder, *one, kind.count) for kind in tile.vectors]
+        return [repeated(builder, one[0], kind.count) for kind in tile.vectors]
 
     return tile(types.float64, count), with_vectors(emit)
 
