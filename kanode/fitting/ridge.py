@@ -8,7 +8,7 @@ import numpy as np
 
 from kanode.data.trajectory import Array
 from kanode.engines.seam import Solver
-from kanode.fitting.polish import descend, fit_whole
+from kanode.fitting.polish import descend
 from kanode.fitting.survey import Survey
 from kanode.fitting.thresholds.network import NETWORK
 from kanode.model.ode_model import ODEModel
@@ -44,8 +44,7 @@ def choose_ridge(start: Trial, survey: Survey) -> Trial:
         pairs = zip(before, folds, strict=True)
         return [fit_without(held, trial._replace(ridge=ridge), survey) for trial, held in pairs]
 
-    ridge = first_ridge(survey) * (NETWORK.block_ridge if survey.has_driven_hidden else 1)
-    first = best = trials([start] * len(folds), ridge)
+    first = best = trials([start] * len(folds), first_ridge(survey))
     for factor, gain in ((1 / NETWORK.ridge_factor, NETWORK.ridge_gain), (NETWORK.ridge_factor, 1)):
         while (
             least < best[0].ridge * factor < most
@@ -67,13 +66,9 @@ def mean_error(trials: list[Trial]) -> float:
 def held_out_rows(survey: Survey) -> list[Array]:
     """For each fold, a mask over the rows of all the runs. Counting on reaches short runs too."""
     rows = np.arange(len(survey.values))
-    if survey.has_driven_hidden:
-        blocks, count = rows * NETWORK.blocks // len(rows), NETWORK.block_folds
-        folds = [blocks % count == (fold + 1) % count for fold in range(count)]
-    else:
-        every = NETWORK.held_out
-        count = int(np.clip(NETWORK.scored_values // survey.count, 1, every - 1))
-        folds = [rows % every == (fold + every // 2) % every for fold in range(count)]
+    every = NETWORK.held_out
+    count = int(np.clip(NETWORK.scored_values // survey.count, 1, every - 1))
+    folds = [rows % every == (fold + every // 2) % every for fold in range(count)]
     for fold in folds:  # A run keeps its first row, and at least one measurement.
         for held, run in zip(survey.by_run(fold), survey.runs, strict=True):
             held[0] = False
@@ -87,11 +82,8 @@ def fit_without(held: Array, trial: Trial, survey: Survey) -> Trial:
     for run, rows in zip(runs, survey.by_run(held), strict=True):
         run.y[rows] = np.nan
     rest, steps = replace(survey, runs=runs), optimiser(trial.ridge)
-    if survey.has_driven_hidden:  # Between segments, a hidden state could jump to suit the data.
-        paths = fit_whole(model, rest, trial.paths, steps, trial.solver, trial.prior)
-    else:
-        objective = rest.objective(model, trial.paths, NETWORK.continuity, trial.solver)
-        paths, _ = descend(objective, steps, trial.prior)
+    objective = rest.objective(model, trial.paths, NETWORK.continuity, trial.solver)
+    paths, _ = descend(objective, steps, trial.prior)
     errors = survey.errors(paths)[held]
     error = np.nanmean(errors**2) if np.isfinite(errors).any() else survey.loss(paths)
     return trial._replace(model=model, paths=paths, error=float(error))

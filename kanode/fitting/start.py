@@ -5,14 +5,17 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from kanode.data.trajectory import Array
+from kanode.data.trajectory import Array, Trajectory
 from kanode.dynamics.field import Scaling
-from kanode.fitting.ridge import Trial
+from kanode.fitting.polish import descend
+from kanode.fitting.ridge import Trial, first_ridge, optimiser
 from kanode.fitting.settings import Settings
 from kanode.fitting.survey import Survey, centre_and_spread, root_mean_square
-from kanode.fitting.thresholds.network import NETWORK, Design
+from kanode.fitting.thresholds.network import COMMITTEE, NETWORK, Design
 from kanode.model.ode_model import ODEModel
 from kanode.networks.kan import KAN, KANLayer
+from kanode.training.objective import Objective
+from kanode.training.shooting import Shooting
 
 
 class Task(NamedTuple):
@@ -59,7 +62,9 @@ def first_model(
     affordable = max(1, NETWORK.most_parameters // ((len(shift) + len(channels)) * (grid + 1)))
     nodes = min(design.per_argument * len(shift) + design.extra, affordable)
     widths = [len(shift), nodes, len(channels)] if nodes else [len(shift), len(channels)]
-    seed = len(NETWORK.designs) * task.settings.seed + attempt
+    seed = (
+        COMMITTEE.size if survey.has_driven_hidden else len(NETWORK.designs)
+    ) * task.settings.seed + attempt
     network = KAN(widths, grid, init_scale=NETWORK.scatter, seed=seed)
     scaling = Scaling(shift, design.reach * spread, rate[channels])
     model = task.model(network, scaling)
@@ -69,6 +74,17 @@ def first_model(
     count = sum(each.numel() for each in network.parameters())
     model.set_vector(np.concatenate([prior[:count] + scatter[:count], prior[count:]]))
     return Trial(model, paths, prior, task.settings.solver or NETWORK.solver)
+
+
+def match_slopes(start: Trial, survey: Survey) -> None:
+    """Teach the network to step from each smoothed state to the next: their slope, in effect."""
+    runs = [
+        Trajectory(run.t, path, survey.names, run.inputs, run.input_names)
+        for run, path in zip(survey.runs, start.paths, strict=True)
+    ]
+    weights = [each / min(survey.pace, 1) for each in survey.weights]
+    objective = Objective(start.model, runs, start.solver, Shooting(window=1), weights)
+    descend(objective, optimiser(first_ridge(survey), NETWORK.slope_epochs), start.prior)
 
 
 def _secants(physics: ODEModel, survey: Survey, paths: list[Array]) -> tuple[Array, Array]:

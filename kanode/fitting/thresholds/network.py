@@ -25,10 +25,6 @@ class NetworkThresholds:
         Design(1.5, 2, 1),
     )
     """The first is narrow and gentle. Later ones have about the theorem's 2n + 1 nodes."""
-    driven: Design = Design(3, 1, 1)
-    """For a hidden state with inputs. A new input visits new states, so it is narrow and gentle."""
-    additive: Design = Design(3, 0, 0, grid=7)
-    """With no hidden nodes each rate is a sum of curves, which says most about unvisited states."""
     time_grid: int = 10
     """A rate that depends on the time may rise and fall often, and needs a finer grid."""
     most_parameters: int = 1500
@@ -62,12 +58,6 @@ class NetworkThresholds:
     """One row in this many is held out, which leaves gaps that a solve easily bridges."""
     scored_values: int = 150
     """Data with fewer values than this are held out in several ways: a few rows say little."""
-    blocks: int = 12
-    """A hidden state can thread single rows, so driven runs are held out in this many blocks."""
-    block_folds: int = 3
-    """Each block is held out once, so that every rare event is predicted by a fit without it."""
-    block_ridge: float = 30.0
-    """Blocks start from this multiple of the first ridge, as they punish a wiggle far more."""
     continuity: float = 3.0
     """A jump between segments counts as this many errors: loose, so that training can move."""
 
@@ -104,4 +94,18 @@ class NetworkThresholds:
     """Epochs on all of a long series are costly, and start near their end."""
 
 
-NETWORK = NetworkThresholds()
+@dataclass(frozen=True)
+class CommitteeThresholds:
+    size: int = 15
+    """The median of fewer still depends much on the seed."""
+    designs: tuple[Design, ...] = (Design(3, 0, 0, grid=7), *[Design(3, 1, 1)] * 4)
+    """A new input visits new states, so all are narrow and gentle. The first is a sum of curves."""
+    ridges: tuple[float, ...] = (30.0, 300.0, 3.0)
+    """Multiples of the first ridge. They are strong, since a wiggle does more harm in a new run."""
+    worst_fit: float = 10.0
+    """A member with more than this multiple of the least loss has no vote."""
+    probe_weight: float = 0.3
+    """What a made-up error counts beside a measured one: it only settles what the data do not."""
+
+
+NETWORK, COMMITTEE = NetworkThresholds(), CommitteeThresholds()
