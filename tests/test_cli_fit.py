@@ -49,6 +49,22 @@ def raising(error):
     return fail
 
 
+def test_the_solver_and_per_run_constants_reach_the_fit_and_one_run_is_simulated(
+    tmp_path, out, no_plots
+):
+    t, rates = np.arange(12), {"a": 0.2, "b": 0.5}
+    rows = [f"{name},{each},{5 * np.exp(-k * each)}\n" for name, k in rates.items() for each in t]
+    (tmp_path / "runs.csv").write_text("run,t,mass\n" + "".join(rows))
+    command = ["fit", tmp_path / "runs.csv", "--out", out, "--known", "mass = -k*mass"]
+    assert "method" in refusal(*command, "--method", "euler")
+    assert "rtol" in refusal(*command, "--rtol", -1)
+    solver = ["--method", "explicit", "--rtol", 1e-8, "--max-steps", 5000]
+    assert run(*command, "--per-run", "k", *solver)[0] == 0
+    printed = run("simulate", out / FORMULA, "--run", 2, "--until", 2)[1]
+    assert float(printed.split(",")[-1]) == pytest.approx(5 * np.exp(-1), 1e-4)
+    assert "fitted to 2" in refusal("simulate", out / FORMULA, "--run", 3, "--until", 2)
+
+
 def test_from_a_file_to_an_equation_and_back_to_a_table(command, out):
     status, printed, err = run(*command[:4])
     assert (status, err) == (0, "")

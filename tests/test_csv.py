@@ -348,3 +348,10 @@ def test_any_text_gives_runs_or_one_line(read, opening, pieces):
             assert all(np.isfinite(run.t).all() for run in read(opening + "".join(pieces)))
         except KanodeError as error:
             assert "\n" not in str(error)
+
+
+def test_clock_times_without_their_zeros_are_not_sorted_as_numbers_across_midnight(read):
+    text = "time,x\n2330,1\n2345,2\n0,3\n15,4\n30,5\n"
+    with pytest.raises(KanodeError, match="time_format='%H%M'"):
+        read(text)
+    assert read(text, time_format="%H%M")[0].t.tolist() == [0, 15, 30, 45, 60]

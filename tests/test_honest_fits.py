@@ -9,6 +9,7 @@ from scipy.optimize import curve_fit
 from systems import lotka_volterra_run, solved
 
 import kanode
+from benchmarks import intervals
 from kanode import Constant, KanodeError, Trajectory
 from kanode.training.scores import simulated_r_squared
 
@@ -102,6 +103,16 @@ def test_two_standard_errors_cover_the_truth(experiment):
         model = kanode.fit(run, known=form)
         distances.append(abs(model.constants["k"] - 0.5) / model.findings.standard_errors["k"])
     assert np.sum(np.array(distances) < 1.96) >= 26 and np.median(distances) > 0.3
+
+
+def test_the_noisy_first_row_of_a_field_does_not_bias_its_constants():
+    truth, data, options = intervals.EXPERIMENTS["Reaction and diffusion on a grid"]
+    distances = []
+    for seed in range(8):
+        model = kanode.fit(data(seed), **options)
+        errors = model.findings.standard_errors
+        distances += [abs(model.constants[name] - truth[name]) / errors[name] for name in truth]
+    assert max(distances) < 3.5 and np.median(distances) > 0.2
 
 
 @pytest.mark.parametrize("wild", [-999, 9.9e37, 3.0])

@@ -100,13 +100,20 @@ def _compact_pattern(column: Column) -> str | None:
         # An even clock that makes uneven numbers. 0, 10, ... 50, 100 is just as often a plan.
         jumps = plain > 1.5 * plain.min() * timed / timed[plain.argmin()]
         evener = timed.max() / np.median(timed) < min(2.01, 0.7 * plain.max() / np.median(plain))
-        if evener and (numbers.min() >= (1 if "." in pattern else 100) or jumps.sum() > 1):
+        is_clock = evener and (numbers.min() >= (1 if "." in pattern else 100) or jumps.sum() > 1)
+        if is_clock or pattern.startswith("%H") and _passes_midnight(stamps):
             column.refuse(
                 column.cells == sample[numbers.idxmax()],
                 f"could be a time like {pattern}, as the steps suggest, or a plain number. Say "
                 f"time_format={pattern!r} or time_format='number' (--time-format).",
             )
     return None
+
+
+def _passes_midnight(stamps: pd.Series) -> bool:
+    """Whether times of day fall back to the morning, and go on at their even pace."""
+    steps = stamps.diff().dt.total_seconds().to_numpy()[1:]
+    return steps.min() < 0 and (steps % DAY).max() < min(DAY / 2, 2.01 * np.median(steps % DAY))
 
 
 def read_dates(column: Column, groups: Array, options: TimeOptions) -> tuple[Array, str]:

@@ -46,6 +46,7 @@ def best_subsets(
         basis, length = basis[parents], np.sqrt(lengths[parents, columns])[:, None]
         along = basis[np.arange(len(parents)), :, columns]
         new = (gram[columns] - (along[:, None] @ basis)[:, 0]) / length
+        new = new.clip(-1, 1)  # Among nearly dependent columns, rounding could grow without end.
         overlaps = overlaps[parents] - new * overlaps[parents, columns][:, None] / length
         lengths = np.where(term_ids == term_ids[columns][:, None], 0, lengths[parents] - new**2)
         left, basis = remains[parents, columns], np.concatenate([basis, new[:, None]], axis=1)

@@ -106,7 +106,7 @@ class Search:
         is_exact = law.loss < CHOICE.close_range[0] * CHOICE.exact
         is_at_noise = survey.noise > CHOICE.clean and explains(law.paths, law.loss, survey)
         doubtful = [i for i, rate in enumerate(rates) if not _is_plain(rate, is_exact, is_at_noise)]
-        if not doubtful:
+        if not doubtful or lead_over_chance(law, survey) < DOUBT.over_chance:
             return []
         variables, slopes = self._samples(*self._corrected(law), law)
         models: list[Rates] = [partial(_values, rates)]

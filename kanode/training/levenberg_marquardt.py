@@ -47,8 +47,12 @@ class LevenbergMarquardt:
         unknowns, prior, damping, failures = objective.initial, objective.prior, self.damping, 0
         loss, metric = objective.loss(unknowns), np.zeros(len(unknowns))
         recent: deque[float] = deque(maxlen=self.patience + 1)
+
+        def penalty(unknowns: Array) -> float:
+            return (ridge * (unknowns - prior)) @ (unknowns - prior)
+
         with one_thread():
-            total = loss + ridge @ (unknowns - prior) ** 2
+            total = loss + penalty(unknowns)
             while True:
                 yield objective.pack(unknowns), loss, total, failures
                 recent.append(total)
@@ -62,7 +66,7 @@ class LevenbergMarquardt:
                         try:
                             step = system.step(ridge + damping * metric, pull)
                             loss = objective.loss(unknowns + step)
-                            gain = total - (loss + ridge @ (unknowns + step - prior) ** 2)
+                            gain = total - (loss + penalty(unknowns + step))
                             if gain > 0:
                                 break
                         except SolveError:
@@ -77,7 +81,7 @@ class LevenbergMarquardt:
                     change = max(1 / 3, 1 - (2 * min(gain / foretold, 1.0) - 1) ** 3)
                 damping = max(LEAST_DAMPING, damping * min(change, 2.0))
                 unknowns = unknowns + step
-                total = loss + ridge @ (unknowns - prior) ** 2
+                total = loss + penalty(unknowns)
 
 
 def _metric(curvature: Array, is_weight: Array, before: Array) -> Array:
