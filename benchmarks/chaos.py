@@ -65,7 +65,7 @@ def trial(flow: dict[str, Any], sampling: tuple[int, int, float]) -> dict[str, A
         row |= {"formula": rate_error(law, states, rates), "seconds": row["seconds"] + spent}
     except kanode.KanodeError as failure:
         print(f"{flow['name']}: {failure}")
-    print(row, flush=True)
+    print(row, sampling, flush=True)
     return row
 
 

@@ -21,12 +21,24 @@ PRECISE = POLISH.solver
 
 
 def descend(
-    objective: Objective, optimiser: LevenbergMarquardt, prior: Array | None = None
+    objective: Objective,
+    optimiser: LevenbergMarquardt,
+    prior: Array | None = None,
+    rival: float = np.inf,
 ) -> tuple[list[Array], float]:
-    """Fit the objective's model, with any ridge pulling to `prior`. Returns paths and loss."""
+    """Fit the objective's model, with any ridge pulling to `prior`. Returns paths and loss.
+
+    It is left as soon as its pace gives no hope of a loss below `rival`.
+    """
+
+    def is_hopeless(losses: list[float]) -> bool:
+        if len(losses) <= POLISH.pace_epochs:
+            return False
+        return losses[-1] * (losses[-1] / losses[-1 - POLISH.pace_epochs]) ** POLISH.hope > rival
+
     if prior is not None:
         objective.prior[: len(prior)] = prior
-    unknowns, history = minimise(objective, optimiser)
+    unknowns, history = minimise(objective, optimiser, give_up=is_hopeless)
     return objective.paths(unknowns), history.best_loss
 
 

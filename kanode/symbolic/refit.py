@@ -53,6 +53,12 @@ class Refitter:
     def laws(self) -> list[Law]:
         return sorted(filter(None, self.tried.values()), key=self.score)
 
+    @property
+    def contending_loss(self) -> float:
+        """A law with a greater loss cannot be chosen, so it is not worth fitting closely."""
+        least = min((law.loss for law in self.tried.values() if law), default=np.inf)
+        return CHOICE.contending * least + CHOICE.close_range[1] * CHOICE.close
+
     def score(self, law: Law) -> float:
         """The Bayesian information criterion, with each term's own cost added. Low is good."""
         fitted = crowding(law.size + len(self.names), self.survey.count)
@@ -105,7 +111,7 @@ class Refitter:
             objective = self.survey.objective(
                 model, near.paths if near and fits else self.paths, CHOICE.continuity
             )
-            paths, loss = descend(objective, CHOICE.refit)
+            paths, loss = descend(objective, CHOICE.refit, rival=self.contending_loss)
         except KanodeError:  # It cannot be solved along the data.
             return
         values = iter(list(model.constants.values())[len(known) :])

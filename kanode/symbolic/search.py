@@ -19,7 +19,7 @@ from kanode.fitting.products import explains
 from kanode.fitting.rates import rates_along
 from kanode.fitting.survey import Survey
 from kanode.fitting.thresholds.formulas import CHOICE, DOUBT, GROWTH
-from kanode.fitting.thresholds.survey import POLISH
+from kanode.fitting.thresholds.survey import POLISH, SURVEY
 from kanode.model.arguments import argument_names, network_arguments
 from kanode.model.findings import Candidate
 from kanode.model.ode_model import ODEModel
@@ -235,8 +235,10 @@ class Search:
         return model
 
     def _polish(self, law: Law) -> Law:
+        is_contender = law.loss < self.refitter.contending_loss
+        care = (CHOICE.polish, PRECISE) if is_contender else (CHOICE.follow, SURVEY.solver)
         with suppress(SolveError):
-            paths = join_segments(law.model, self.survey, law.paths, CHOICE.polish, PRECISE)
+            paths = join_segments(law.model, self.survey, law.paths, *care)
             return law._replace(paths=paths, loss=self.survey.loss(paths))
         return law._replace(loss=np.inf)
 

@@ -23,11 +23,13 @@ def minimise(
     score: Callable[[Array], float] | None = None,
     score_every: int = 1,
     stop_on_interrupt: bool = False,
+    give_up: Callable[[list[float]], bool] | None = None,
 ) -> tuple[Array, History]:
     """Run the optimiser, install the best unknowns in the model, and return them.
 
     If it fails, the model is left as it was.
     Ctrl-C is passed on to the caller unless `stop_on_interrupt`, as this may be one stage of many.
+    After each epoch, `give_up` is shown the losses so far.
     """
     losses: list[float] = []
     scores: dict[int, float] = {}
@@ -56,6 +58,8 @@ def minimise(
                     bar.update(epoch + 1 - bar.n)
                 if current <= target:
                     stopped = "target"
+                    break
+                if give_up and give_up(losses):
                     break
     except KeyboardInterrupt:
         if not losses or not stop_on_interrupt:

@@ -141,6 +141,8 @@ class ChoiceThresholds:
     """Errors that are each worth this share of an independent one are taken as noise."""
     systematic: float = 0.6
     """Errors that are each worth less than this are taken as a fault of the law."""
+    contending: float = 4.0
+    """No saving in terms makes up for this multiple of the least loss."""
     finalists: int = 3
     """This many of the best laws are fitted in whole solves, where the order can change,"""
     rival_finalists: int = 2
@@ -159,7 +161,7 @@ class ChoiceThresholds:
     polish: LevenbergMarquardt = LevenbergMarquardt(20, tolerance=1e-4, patience=2, damping=1e-6)
     """For finalists, whose constants are printed."""
     follow: LevenbergMarquardt = LevenbergMarquardt(10, tolerance=0.01, patience=1, damping=1e-4)
-    """For the paths of a fixed model, which is nearly a linear problem."""
+    """For the paths of a fixed model, which is nearly a linear problem, and for also-rans."""
 
 
 @dataclass(frozen=True)

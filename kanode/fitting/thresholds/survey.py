@@ -104,6 +104,10 @@ class PolishThresholds:
     """Whole solves take over once their loss is within this factor of the segments',"""
     whole_margins: tuple[float, float] = (1e-3, 0.1)
     """plus the first of these or, at the last chance, the second."""
+    pace_epochs: int = 2
+    """A descent's pace is judged over this many epochs,"""
+    hope: int = 4
+    """and it is hoped to keep that up for this many times as long."""
     flat: float = 1e-11
     """A direction whose scaled curvature is below this is flat, but for rounding."""
     on_flat: float = 1e-4
