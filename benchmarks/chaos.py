@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import sympy
 from scipy.integrate import solve_ivp
 
@@ -65,7 +64,6 @@ def trial(flow: dict[str, Any], sampling: tuple[int, int, float]) -> dict[str, A
         row |= {"formula": rate_error(law, states, rates), "seconds": row["seconds"] + spent}
     except kanode.KanodeError as failure:
         print(f"{flow['name']}: {failure}")
-    print(row, sampling, flush=True)
     return row
 
 
@@ -77,16 +75,13 @@ def main() -> None:
     parser.add_argument("--store", action="store_true", help="update results/chaos.json")
     chosen = parser.parse_args()
     flows = json.loads(chosen.flows.read_text(encoding="utf-8")) if chosen.flows else []
-    results = {
-        "flows": {
-            f"{flow['name']}, {name}": trial(flow, SAMPLINGS[name])
-            for flow, name in product(flows[:: chosen.every], SAMPLINGS)
-        },
-        "rings": {str(size): trial(lorenz_96(size), RING_SAMPLING) for size in chosen.rings},
-    }
-    if chosen.store:
-        store.update("chaos", results)
-    print(pd.DataFrame(results["flows"] | results["rings"]).T.drop(columns="flow").to_string())
+    jobs = [("rings", str(size), lorenz_96(size), RING_SAMPLING) for size in chosen.rings]
+    for flow, name in product(flows[:: chosen.every], SAMPLINGS):
+        jobs.append(("flows", f"{flow['name']}, {name}", flow, SAMPLINGS[name]))
+    for section, name, flow, sampling in jobs:
+        print(name, row := trial(flow, sampling), flush=True)
+        if chosen.store:
+            store.update("chaos", {section: {name: row}})
 
 
 if __name__ == "__main__":

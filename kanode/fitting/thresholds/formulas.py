@@ -151,7 +151,7 @@ class ChoiceThresholds:
     """and the best of each size, up to this many constants more than the best law has."""
     fewest_rows: float = 2.0
     """A tuned shape that acts on fewer noisy rows is a patch for them, and wild elsewhere."""
-    most_profiled: int = 20
+    most_profiled: int = 12
     """With more constants, errors come from the curvature alone: profiles would take minutes."""
 
     refit: LevenbergMarquardt = LevenbergMarquardt(
