@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from kanode.data.trajectory import Array, as_array, numbered
+from kanode.data.trajectory import Array, as_array, as_columns, numbered
 from kanode.errors import KanodeError
 
 
@@ -33,3 +33,13 @@ def in_order(values: Any, names: Sequence[str], what: str, prefix: str) -> Array
 def match_by_position(these: list[str], those: list[str], prefix: str) -> bool:
     """Columns of the same number match by position if either side has only default names."""
     return len(these) == len(those) and numbered(prefix, len(these)) in (these, those)
+
+
+def input_table(inputs: Any, names: list[str], rows: int) -> Array:
+    """A row for each time, and a column for each of a model's inputs."""
+    if labels_of(inputs) and names:
+        inputs = in_order(inputs, names, "inputs", "input")
+    table = np.empty((rows, 0)) if inputs is None else as_columns(inputs, "inputs", rows)
+    if table.shape[1] != len(names):
+        raise KanodeError(f"The model's inputs are {names}, but {table.shape[1]} were given.")
+    return table

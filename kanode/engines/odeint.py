@@ -13,11 +13,11 @@ from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 lazy import torchdiffeq
 
-from kanode.data.columns import in_order, labels_of
-from kanode.data.trajectory import Array, as_columns, as_times
+from kanode.data.columns import input_table
+from kanode.data.trajectory import Array, as_times
 from kanode.dynamics.field import Field
 from kanode.engines.choice import choose_engine, engine_for
-from kanode.engines.seam import FEWEST_STEPS, Engine, Segments, Solver, as_numpy
+from kanode.engines.seam import FEWEST_STEPS, METHODS, Engine, Segments, Solver, as_numpy
 from kanode.errors import KanodeError
 from kanode.networks.kan import KAN
 from kanode.networks.mlp import MLP
@@ -27,9 +27,7 @@ lazy from kanode.engines.torch_engine import TorchEngine
 lazy from kanode.engines.torch_solve import TorchSolve
 
 # Our methods, and torchdiffeq's default, which keeps the same promise of accuracy as Tsit5.
-METHODS = {None: "auto", "dopri5": "auto"} | {
-    each: each for each in ("auto", "explicit", "implicit")
-}
+_OUR_METHODS = {None: "auto", "dopri5": "auto"} | {each: each for each in METHODS}
 MOST_STEPS = 100_000
 _solver = lru_cache(maxsize=8)(Solver)  # Checking its settings takes longer than a small solve.
 
@@ -75,10 +73,10 @@ def odeint(
         return torch.complex(*states.chunk(2, dim=-1))
 
     t = t if isinstance(t, Tensor) else torch.tensor(np.asarray(t, float))
-    is_ours = method in METHODS and not options
+    is_ours = method in _OUR_METHODS and not options
     times = as_numpy(t)
     falls = t.ndim == 1 and len(t) > 1 and times[-1] < times[0]
-    solver = _solver(rtol, atol, max_steps=MOST_STEPS, method=METHODS.get(method, "auto"))
+    solver = _solver(rtol, atol, max_steps=MOST_STEPS, method=_OUR_METHODS.get(method, "auto"))
     if is_field and is_ours and y0.is_cpu and not (falls or t.requires_grad or y0.is_complex()):
         is_compiled = choose_engine(rate, solver).name == "compiled"
         if is_compiled or inputs is not None:
@@ -115,11 +113,7 @@ def _on_our_engines(
     starts = y0.reshape(-1, count)
     if not len(starts):
         return y0.expand(len(t), *y0.shape)
-    if labels_of(inputs):
-        inputs = in_order(inputs, field.input_names, "inputs", "input")
-    table = np.empty((len(t), 0)) if inputs is None else as_columns(inputs, "inputs", len(t))
-    if table.shape[1] != len(field.input_names):
-        raise KanodeError(f"The model's inputs are {field.input_names}; pass just those.")
+    table = input_table(inputs, field.input_names, len(t))
     if is_compiled:
         parameters = list(field.parameters())
         problem = _problem(owner, field, parameters, t, table, len(starts), solver)

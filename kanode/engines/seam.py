@@ -12,6 +12,7 @@ from kanode.errors import OutOfSteps, SolveError, check_choice, check_count, che
 STEPS_PER_TIME = 20
 # Error control cannot see a pulse in time that falls between its stages. So a rate that depends
 # on the time gets at least this many steps in a run, and they end on its `landmarks`.
+METHODS = ("auto", "explicit", "implicit")
 FEWEST_STEPS = 128
 
 
@@ -46,7 +47,7 @@ class Solver:
         check_positive("atol", self.atol)
         check_count("max_steps", self.max_steps)
         check_choice("engine", self.engine, ["auto", "torch"] + ["compiled"] * (not self.adjoint))
-        check_choice("method", self.method, ["auto", "explicit", "implicit"])
+        check_choice("method", self.method, METHODS)
         if self.step is not None:
             check_positive("step", self.step)
 

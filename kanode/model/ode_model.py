@@ -14,9 +14,9 @@ lazy import pandas as pd
 lazy import sympy
 lazy from sympy import Expr
 
-from kanode.data.columns import in_order, labels_of, match_by_position
+from kanode.data.columns import in_order, input_table, labels_of, match_by_position
 from kanode.data.grid import Grid
-from kanode.data.trajectory import Array, Data, Trajectory, as_array, as_columns, as_times, numbered
+from kanode.data.trajectory import Array, Data, Trajectory, as_array, as_times, numbered
 from kanode.dynamics.algebra import TorchAlgebra, like_parameters
 from kanode.dynamics.field import Field, Known
 from kanode.dynamics.variables import meanings_of
@@ -125,7 +125,7 @@ class ODEModel(Field):
         if not self.names:  # A foreign network does not say how wide it is.
             return self._sized_for(u0).simulate(u0, t, inputs, solver)
         times, given = as_times(t), self._given_start(u0)
-        start, drives = self._whole_start(given), self._input_table(inputs, len(times))
+        start, drives = self._whole_start(given), input_table(inputs, self.input_names, len(times))
         states = self.solve(start, times, drives, solver)
         if self.uses_time:
             warn_if_other_times(self.findings.time_span, times)
@@ -358,16 +358,6 @@ class ODEModel(Field):
         start = self.starts[0].copy()
         start[measured] = given
         return start
-
-    def _input_table(self, inputs: ArrayLike | None, rows: int) -> Array:
-        if labels_of(inputs) and self.input_names:
-            inputs = in_order(inputs, self.input_names, "inputs", "input")
-        table = np.empty((rows, 0)) if inputs is None else as_columns(inputs, "inputs", rows)
-        if table.shape[1] != len(self.input_names):
-            raise KanodeError(
-                f"The model's inputs are {self.input_names}, but {table.shape[1]} were given."
-            )
-        return table
 
     def _check_range(self, seen: Array, t: Array, states: Array, inputs: Array) -> None:
         real = self.to_real(states)

@@ -13,6 +13,7 @@ from kanode.fitting.outliers import outlier_cautions, without_outliers
 from kanode.model.findings import time_notes
 from kanode.model.ode_model import ODEModel
 from kanode.networks.mlp import MLP
+from kanode.symbolic.conclusion import Conclusion
 from kanode.symbolic.doubts import network_doubts
 from kanode.symbolic.search import Search
 from kanode.training.linearised import one_thread
@@ -56,7 +57,7 @@ def find_formula(
         whole, survey = surveys_of(base, runs, exact_starts, held_starts(base, runs))
         search = Search(base, survey, has_network=model is not None)
         search.run(proposals or {}, sparse)
-        law = search.conclude(whole, sparse)
+        law = Conclusion(search).law(whole, sparse)
     findings = law.findings
     network_r2 = None if model is None else simulated_r_squared(base, runs)
     cautions = [*findings.cautions, *outlier_cautions(outliers, runs)]

@@ -70,15 +70,13 @@ def resumed(
     model: ODEModel, runs: list[Trajectory], shooting: Shooting
 ) -> tuple[list[Array], list[Array] | None]:
     """For a model that was fitted before: each run's start, and its path for later segments."""
-    if model.starts is not None:
-        with suppress(SolveError):
+    starts: list[Array] = []
+    with suppress(SolveError):
+        if model.starts is not None:
             starts = [estimate_start(model, run) for run in runs]
-            if not shooting.window or not any(np.isnan(model.columns(r)[0]).any() for r in runs):
-                return starts, None
-            with suppress(SolveError):
-                return starts, [_completed(model, *pair) for pair in zip(runs, starts, strict=True)]
-            return starts, None
-    return [], None
+        if starts and shooting.window and any(np.isnan(model.columns(r)[0]).any() for r in runs):
+            return starts, [_completed(model, *pair) for pair in zip(runs, starts, strict=True)]
+    return starts, None
 
 
 def _completed(model: ODEModel, run: Trajectory, start: Array) -> Array:
