@@ -21,7 +21,7 @@ from kanode.paper.pde.problems import (
     exact_burgers,
 )
 from kanode.paper.results import obtain
-from kanode.paper.seeds import SOURCE_SEEDS
+from kanode.paper.seeds import SEEDS
 
 
 def name(problem):
@@ -95,7 +95,7 @@ def test_snapshots_have_the_papers_size_and_times(problem, inputs, snapshots):
 
 @pytest.mark.parametrize("problem", [FISHER, ALLEN_CAHN_SOURCE], ids=name)
 def test_our_refit_finds_each_coefficient_within_a_ten_thousandth(problem):
-    runs = [FormulaRun(trained=sources.paper_run(problem, s), seed=s) for s in SOURCE_SEEDS]
+    runs = [FormulaRun(trained=sources.paper_run(problem, s), seed=s) for s in SEEDS]
     for result in obtain(runs).of(runs):
         assert coefficient_error(parsed(result.details["after"]), runs[0].trained.truth.law) < 1e-4
 

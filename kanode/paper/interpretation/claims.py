@@ -12,7 +12,7 @@ from kanode.paper.laws import coefficient_error, parsed
 from kanode.paper.lotka_volterra.measures import MAP, field_error
 from kanode.paper.lotka_volterra.problem import EQUATIONS, true_rate
 from kanode.paper.results import Results
-from kanode.paper.seeds import EDGE_SEEDS, LAW_SEEDS, SEEDS
+from kanode.paper.seeds import FIVE_SEEDS, SEEDS
 from kanode.paper.study import Claim
 from kanode.paper.verdicts import AGREES, CAPTURES, FAR, FITS, Threshold
 from kanode.paper.wording import percentage
@@ -43,7 +43,7 @@ def _step_claim(name: str, better: str, worse: str, paper: str, region: str = "m
         measure=ratio,
         threshold=Threshold(least=1),
         runs=lambda seed: [models.RUNS[each](seed) for each in (worse, better)],
-        seeds=EDGE_SEEDS if better == SYMBOLIC else SEEDS,
+        seeds=FIVE_SEEDS if better == SYMBOLIC else SEEDS,
     )
 
 
@@ -93,7 +93,7 @@ CLAIMS = [
         measure=lambda results, seed: max(measures.orbit_errors(model_of(SYMBOLIC, results, seed))),
         threshold=Threshold(most=CAPTURES),
         runs=lambda seed: [models.RUNS[SYMBOLIC](seed)],
-        seeds=EDGE_SEEDS,
+        seeds=FIVE_SEEDS,
         figure="fig-edge-formulas",
     ),
     _formula_claim(
@@ -118,7 +118,6 @@ CLAIMS = [
         measure=lambda results, seed: law_search(seed).error(results),
         threshold=Threshold(most=AGREES),
         runs=lambda seed: [law_search(seed)],
-        seeds=LAW_SEEDS,
         figure="eq-13-table",
     ),
     _map_claim(
@@ -143,6 +142,5 @@ CLAIMS = [
         style=percentage,
         threshold=Threshold(most=AGREES),
         runs=lambda seed: [law_search(seed)],
-        seeds=LAW_SEEDS,
     ),
 ]

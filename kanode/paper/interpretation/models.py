@@ -21,7 +21,7 @@ from kanode.paper.lotka_volterra.problem import NAMES, training_data
 from kanode.paper.pysr_runs import pareto_tables
 from kanode.paper.results import Results
 from kanode.paper.runs import Run
-from kanode.paper.seeds import EDGE_SEEDS
+from kanode.paper.seeds import FIVE_SEEDS
 from kanode.symbolic.edges import Edge, choose_formulas, symbolic_kan
 
 MLP, DENSE, SPARSE, SYMBOLIC, FORMULA = MODELS = published.GENERALISATION_ORDER
@@ -36,7 +36,7 @@ RUNS: dict[str, Callable[[int], Run]] = {
 
 def all_runs(seeds: range) -> list[Run]:
     """The five models. The first seed, which is drawn, also gets the searches that need no PySR."""
-    chosen = dict.fromkeys(MODELS, seeds) | {SYMBOLIC: seeds[: len(EDGE_SEEDS)]}
+    chosen = dict.fromkeys(MODELS, seeds) | {SYMBOLIC: seeds[: len(FIVE_SEEDS)]}
     stand_ins = [*edge_searches(seeds[0]), *law_runs([law_search(seeds[0])])]
     return [RUNS[name](seed) for name in MODELS for seed in chosen[name]] + stand_ins
 

@@ -6,7 +6,6 @@ from kanode.paper.interpretation.claims import CLAIMS
 from kanode.paper.interpretation.experiments import law_search
 from kanode.paper.interpretation.figures import figure4
 from kanode.paper.laws import law_runs, law_table
-from kanode.paper.seeds import LAW_SEEDS
 from kanode.paper.study import Study, Target
 
 STUDY = Study(
@@ -20,7 +19,6 @@ STUDY = Study(
                 "fig4.png": figure4(results, seeds[0]),
                 "fig4-errors.csv": tables.generalisation_table(results, seeds),
             },
-            seeds=LAW_SEEDS,
         ),
         Target(
             name="pruning",
@@ -39,7 +37,6 @@ STUDY = Study(
             make=lambda results, seeds: {
                 "eq13.csv": law_table([*map(law_search, seeds)], results, published.EQ_13)
             },
-            seeds=LAW_SEEDS,
         ),
     ],
 )

@@ -10,7 +10,7 @@ from kanode.paper import published
 from kanode.paper.pde.problems import SCHRODINGER
 from kanode.paper.pde.surrogates import WholeRun, paper_run
 from kanode.paper.results import Results
-from kanode.paper.seeds import LEAN_SEEDS
+from kanode.paper.seeds import FIVE_SEEDS
 from kanode.paper.study import Study, Target
 from kanode.plots.style import BLUE, GREEN, INK, styled, subplots
 from kanode.training.adam import Adam
@@ -74,7 +74,7 @@ STUDY = Study(
                 "leankan.png": lean_figure(results, seeds),
                 "leankan.csv": lean_table(results, seeds),
             },
-            seeds=LEAN_SEEDS,
+            seeds=FIVE_SEEDS,
         )
     ],
 )

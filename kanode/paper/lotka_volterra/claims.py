@@ -17,7 +17,7 @@ from kanode.paper.lotka_volterra.experiments import (
 from kanode.paper.published import LV_TRAIN_LOSS, TABLE_1, Pair
 from kanode.paper.results import Results
 from kanode.paper.runs import Result
-from kanode.paper.seeds import FIVE_SEEDS, TABLE_1_SEEDS
+from kanode.paper.seeds import FIVE_SEEDS
 from kanode.paper.study import Claim
 from kanode.paper.verdicts import AGREES, LOSS_FACTOR, MOST_OF, Threshold
 from kanode.paper.wording import percentage, plain, scientific
@@ -69,7 +69,6 @@ _table_claim = partial(
     Claim,
     where="III.1.1, Figure 3(C)",
     runs=lambda seed: [table_run(row, seed) for row in TABLE_1],
-    seeds=TABLE_1_SEEDS,
     chapter="scaling",
     figure="fig-lv-scaling",
 )

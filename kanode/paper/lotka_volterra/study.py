@@ -1,7 +1,7 @@
 """The targets and claims of Section III.1.1."""
 
 from kanode.paper.lotka_volterra import claims, controls, figures, scaling
-from kanode.paper.seeds import CONTROL_SEEDS, FIVE_SEEDS, TABLE_1_SEEDS
+from kanode.paper.seeds import FIVE_SEEDS
 from kanode.paper.study import Study, Target
 
 STUDY = Study(
@@ -12,7 +12,6 @@ STUDY = Study(
             name="fig3",
             runs=scaling.table1_runs,
             make=lambda results, seeds: {"fig3.png": figures.figure3(results, seeds)},
-            seeds=TABLE_1_SEEDS,
         ),
         Target(
             name="table1",
@@ -21,7 +20,6 @@ STUDY = Study(
                 "table1.csv": scaling.table1(results, seeds),
                 "table1-slopes.csv": scaling.slope_table(results, seeds),
             },
-            seeds=TABLE_1_SEEDS,
         ),
         Target(
             name="controls",
@@ -31,7 +29,6 @@ STUDY = Study(
                 "controls-leads.csv": controls.lead_table(results, seeds),
                 "controls.csv": controls.tuning_table(results, seeds),
             },
-            seeds=CONTROL_SEEDS,
         ),
         Target(
             name="gaussians",

@@ -7,12 +7,11 @@ import numpy as np
 from kanode.paper import published
 from kanode.paper.pde.architectures import SERIES, Series
 from kanode.paper.results import Results
-from kanode.paper.seeds import SMALL_KAN_SEEDS, TABLE_B1_SEEDS
 from kanode.paper.study import Claim
 from kanode.paper.verdicts import MOST_OF, Threshold
 from kanode.paper.wording import percentage, plain, scientific
 
-_claim = partial(Claim, seeds=TABLE_B1_SEEDS, chapter="architectures", figure="table-b1")
+_claim = partial(Claim, chapter="architectures", figure="table-b1")
 
 
 def share_of_equal_counts(results: Results, seed: int) -> float:
@@ -36,7 +35,6 @@ def _small_claim(series: Series) -> Claim:
         style=scientific,
         threshold=Threshold(most=published.SMALL_KAN_LOSS),
         runs=lambda seed: [series.run(row, seed) for row in rows],
-        seeds=SMALL_KAN_SEEDS,
     )
 
 

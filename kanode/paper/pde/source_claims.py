@@ -8,12 +8,11 @@ from kanode.paper.pde.problems import ALLEN_CAHN_SOURCE, FISHER, HiddenSource
 from kanode.paper.pde.sources import PUBLISHED, law_search, paper_run
 from kanode.paper.pysr_runs import pareto_tables
 from kanode.paper.results import Results
-from kanode.paper.seeds import SOURCE_SEEDS
 from kanode.paper.study import Claim
 from kanode.paper.verdicts import AGREES, FAR, FITS, LOSS_FACTOR, Threshold
 from kanode.paper.wording import percentage, plain, scientific
 
-_claim = partial(Claim, seeds=SOURCE_SEEDS, chapter="hidden-sources")
+_claim = partial(Claim, chapter="hidden-sources")
 
 
 def _field_claim(problem: HiddenSource, **words: str) -> Claim:

@@ -29,7 +29,6 @@ from kanode.paper.pde.problems import (
 )
 from kanode.paper.pysr_runs import pareto_tables
 from kanode.paper.results import Results
-from kanode.paper.seeds import SOURCE_SEEDS, TABLE_B1_SEEDS
 from kanode.paper.study import Outputs, Study, Target
 
 
@@ -50,7 +49,6 @@ def _source_target(name: str, problem: HiddenSource) -> Target:
         name=name,
         runs=lambda seeds: figures.source_runs(problem, seeds),
         make=lambda results, seeds: {f"{name}.png": figures.source_figure(problem, results, seeds)},
-        seeds=SOURCE_SEEDS,
     )
 
 
@@ -63,7 +61,6 @@ def _formula_target(name: str, problem: HiddenSource) -> Target:
         name=name,
         runs=lambda seeds: law_runs(sources.law_searches(problem, seeds)),
         make=make,
-        seeds=SOURCE_SEEDS,
     )
 
 
@@ -101,7 +98,6 @@ STUDY = Study(
             name="tableB1",
             runs=architectures.all_runs,
             make=lambda results, seeds: {"tableB1.csv": architectures.table_b1(results, seeds)},
-            seeds=TABLE_B1_SEEDS,
         ),
         Target(
             name="figB1",
@@ -110,14 +106,12 @@ STUDY = Study(
                 "figB1.png": architectures.figure_b1(results, seeds),
                 "figB1-slopes.csv": architectures.slope_table(results, seeds),
             },
-            seeds=TABLE_B1_SEEDS,
         ),
         _source_target("figC1", ALLEN_CAHN_SOURCE),
         Target(
             name="tableC1",
             runs=lambda seeds: sources.law_searches(ALLEN_CAHN_SOURCE, seeds),
             make=lambda results, seeds: {"tableC1.csv": table_c1(results, seeds)},
-            seeds=SOURCE_SEEDS,
         ),
         _formula_target("eqC5", ALLEN_CAHN_SOURCE),
         _surrogate_target("figC2", ALLEN_CAHN, figures.figure_c2),

@@ -17,7 +17,7 @@ from kanode.networks.kan import KAN
 from kanode.paper import published
 from kanode.paper.pde.problems import ALLEN_CAHN, BURGERS, SCHRODINGER, Snapshots
 from kanode.paper.runs import Result, Run, Stage
-from kanode.paper.seeds import ALLEN_CAHN_SEEDS, SCHRODINGER_SEEDS, SEEDS
+from kanode.paper.seeds import FIVE_SEEDS, SEEDS
 from kanode.paper.solvers import ACCURATE, LOOSE, RECORDING, TRAINING
 from kanode.plots.fields import relative_error
 from kanode.training.adam import Adam
@@ -185,7 +185,7 @@ def as_real(field: Array) -> Array:
 
 
 def seeds_of(problem: Snapshots) -> range:
-    return {SCHRODINGER: SCHRODINGER_SEEDS, ALLEN_CAHN: ALLEN_CAHN_SEEDS}.get(problem, SEEDS)
+    return FIVE_SEEDS if problem == SCHRODINGER else SEEDS
 
 
 def paper_run(problem: Snapshots, seed: int) -> WholeRun:
