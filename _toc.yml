@@ -41,6 +41,7 @@ parts:
       - file: book/your-data/known-physics.ipynb
       - file: book/your-data/mechanism.ipynb
       - file: book/your-data/sindy.ipynb
+      - file: book/your-data/discovery.ipynb
       - file: book/your-data/law.ipynb
   - caption: "Part IV: Speed and scale"
     numbered: 1

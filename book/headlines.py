@@ -28,7 +28,7 @@ MAIN_CLAIMS = {
         "times fewer steps",
     ),
     "kan-generalises": (
-        "It beats that network away from the data, though not an MLP with Swish",
+        "It beats that network away from the data, unless the MLP is tuned",
         "times lower error",
     ),
     "eq-13": (
