@@ -114,10 +114,8 @@ def speed() -> str:
         "One training step (a solve and its gradient) of the paper's predator-prey "
         f"model takes {1e6 * seconds.kanode['lotka-volterra']:.0f} µs on one core "
         f"({results['machine']['processor']}). On {len(seconds)} problems, the PyTorch "
-        f"library torchdiffeq takes {lead('torchdiffeq')} times as long. The faster of "
-        f"diffrax and a solver that we wrote in JAX takes {lead('diffrax', 'scan')} "
-        f"times as long, or {lead('diffrax', 'scan', 'fused')} times with a compiler "
-        "flag that fuses loops."
+        f"library torchdiffeq takes {lead('torchdiffeq')} times as long. The fastest "
+        f"of three JAX codes takes {lead('diffrax', 'scan', 'fused')} times as long."
     )
 
 
