@@ -138,7 +138,8 @@ def _draw_losses(
             }
             ax.loglog(stage.epochs + 1, stage.loss, linewidth=0.9, **line)
     ax.set(title=title, xlabel="epoch", ylabel="loss")
-    ax.set_ylim(top=30 * ax.get_ylim()[1])  # Room for the legend.
+    low, high = ax.get_ylim()
+    ax.set_ylim(top=high * (high / low) ** 0.2)  # Room for the legend.
     ax.legend(loc="upper right", fontsize=8, borderaxespad=0)
 
 
