@@ -9,7 +9,7 @@ import kanode
 from benchmarks import store
 from kanode.symbolic.discovery import discover
 
-FILES = 50
+FILES = range(50, 100)  # The threshold for a law was set on the fifty before these.
 ROWS = (15, 25, 40, 80)
 KINDS = ("noise", "random walk", "noisy random walk", "geometric random walk", "random walk")
 
@@ -39,7 +39,7 @@ def trial(number: int) -> dict[str, Any]:
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.chance", description=__doc__)
-    parser.add_argument("--files", nargs="+", type=int, default=range(FILES))
+    parser.add_argument("--files", nargs="+", type=int, default=FILES)
     parser.add_argument("--store", action="store_true", help="update results/chance.json")
     chosen = parser.parse_args()
     for number in chosen.files:

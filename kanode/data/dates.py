@@ -15,6 +15,7 @@ from kanode.errors import KanodeError, check_choice
 UNITS = {"seconds": 1, "minutes": 60, "hours": HOUR, "days": DAY, "weeks": 7 * DAY}
 UNITS["years"] = 31_557_600  # 365.25 days
 TIME_FORMATS = ("dmy", "mdy", "ymd", "h:m", "m:s", "number")
+_EVEN = 2.01  # An even clock may skip one tick: its longest step is below this many usual ones.
 
 _STAMP = re.compile(
     r"(?i)([^:]{0,40})(?:(?:^|[T_ ])(\d{1,6}:[0-5]\d(?::[0-6]\d)?)([.,]\d+)?"
@@ -99,7 +100,7 @@ def _compact_pattern(column: Column) -> str | None:
             continue
         # An even clock that makes uneven numbers. 0, 10, ... 50, 100 is just as often a plan.
         jumps = plain > 1.5 * plain.min() * timed / timed[plain.argmin()]
-        evener = timed.max() / np.median(timed) < min(2.01, 0.7 * plain.max() / np.median(plain))
+        evener = timed.max() / np.median(timed) < min(_EVEN, 0.7 * plain.max() / np.median(plain))
         is_clock = evener and (numbers.min() >= (1 if "." in pattern else 100) or jumps.sum() > 1)
         if is_clock or pattern.startswith("%H") and _passes_midnight(stamps):
             column.refuse(
@@ -113,7 +114,7 @@ def _compact_pattern(column: Column) -> str | None:
 def _passes_midnight(stamps: pd.Series) -> bool:
     """Whether times of day fall back to the morning, and go on at their even pace."""
     steps = stamps.diff().dt.total_seconds().to_numpy()[1:]
-    return steps.min() < 0 and (steps % DAY).max() < min(DAY / 2, 2.01 * np.median(steps % DAY))
+    return steps.min() < 0 and (steps % DAY).max() < min(DAY / 2, _EVEN * np.median(steps % DAY))
 
 
 def read_dates(column: Column, groups: Array, options: TimeOptions) -> tuple[Array, str]:

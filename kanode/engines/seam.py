@@ -12,8 +12,8 @@ from kanode.errors import OutOfSteps, SolveError, check_choice, check_count, che
 STEPS_PER_TIME = 20
 # Error control cannot see a pulse in time that falls between its stages. So a rate that depends
 # on the time gets at least this many steps in a run, and they end on its `landmarks`.
-METHODS = ("auto", "explicit", "implicit")
 FEWEST_STEPS = 128
+METHODS = ("auto", "explicit", "implicit")
 
 
 @dataclass(frozen=True)

@@ -62,9 +62,8 @@ def first_model(
     affordable = max(1, NETWORK.most_parameters // ((len(shift) + len(channels)) * (grid + 1)))
     nodes = min(design.per_argument * len(shift) + design.extra, affordable)
     widths = [len(shift), nodes, len(channels)] if nodes else [len(shift), len(channels)]
-    seed = (
-        COMMITTEE.size if survey.has_driven_hidden else len(NETWORK.designs)
-    ) * task.settings.seed + attempt
+    attempts = COMMITTEE.size if survey.has_driven_hidden else len(NETWORK.designs)
+    seed = attempts * task.settings.seed + attempt
     network = KAN(widths, grid, init_scale=NETWORK.scatter, seed=seed)
     scaling = Scaling(shift, design.reach * spread, rate[channels])
     model = task.model(network, scaling)

@@ -15,9 +15,7 @@ from kanode.fitting.thresholds.formulas import CHOICE, DOUBT
 from kanode.fitting.thresholds.survey import POLISH, SURVEY
 from kanode.model.findings import Candidate
 from kanode.model.ode_model import ODEModel
-from kanode.symbolic.candidates import (
-    Proposal,
-)
+from kanode.symbolic.candidates import Proposal
 from kanode.symbolic.chance import NO_LAW, lead_over_chance
 from kanode.symbolic.doubts import hidden_doubts, misfit_doubts, rival_doubts
 from kanode.symbolic.refit import Law
